@@ -1,0 +1,36 @@
+cmake_minimum_required(VERSION 3.21)
+
+file(STRINGS pyproject.toml version_line REGEX "^version = ")
+string(REGEX MATCH "[0-9]+\\.[0-9]+\\.[0-9]+" version "${version_line}")
+project(covary VERSION ${version} LANGUAGES CXX)
+
+set(COVARY_CPU_LEVELS "auto" CACHE STRING
+    "CPU levels to build: auto, all, host, or a list of baseline, v3 and v4")
+option(COVARY_WERROR "Treat compiler warnings as errors" OFF)
+option(COVARY_TESTS "Build the C++ tests" OFF)
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+
+include(GNUInstallDirs)
+include(cmake/Dependencies.cmake)
+include(cmake/CpuLevels.cmake)
+include(cmake/Core.cmake)
+
+if(SKBUILD)
+  add_subdirectory(cpp/bindings)
+else()
+  list(LENGTH covary_levels level_count)
+  if(level_count GREATER 1)
+    message(FATAL_ERROR "The C++ library is one CPU level; COVARY_CPU_LEVELS gives ${covary_levels}")
+  endif()
+  covary_add_core(covary ${covary_levels})
+  add_library(covary::covary ALIAS covary)
+  include(cmake/Install.cmake)
+  if(COVARY_TESTS)
+    enable_testing()
+    add_subdirectory(tests/cpp)
+  endif()
+endif()

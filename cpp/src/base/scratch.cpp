@@ -1,0 +1,50 @@
+#include "base/scratch.hpp"
+
+#include <memory>
+#include <vector>
+
+namespace covary {
+namespace {
+
+/// Larger buffers go back to the system after use, so that one big job does not pin its memory.
+constexpr std::size_t max_kept_bytes = std::size_t{8} << 20;
+
+using Allocator = detail::AlignedAllocator<std::byte>;
+
+struct Release {
+  void operator()(std::byte* bytes) const { Allocator().deallocate(bytes, 0); }
+};
+
+struct Buffer {
+  std::unique_ptr<std::byte, Release> bytes;
+  std::size_t size = 0;
+};
+
+struct Stack {
+  std::vector<Buffer> buffers;
+  std::size_t depth = 0;
+};
+
+thread_local Stack thread_stack;
+
+}  // namespace
+
+void* push_scratch(std::size_t bytes) {
+  Stack& stack = thread_stack;
+  if (stack.depth == stack.buffers.size()) stack.buffers.emplace_back();
+  Buffer& buffer = stack.buffers[stack.depth];
+  if (buffer.size < bytes) {
+    buffer.bytes.reset(Allocator().allocate(bytes));
+    buffer.size = bytes;
+  }
+  ++stack.depth;
+  return buffer.bytes.get();
+}
+
+void pop_scratch() {
+  Stack& stack = thread_stack;
+  Buffer& buffer = stack.buffers[--stack.depth];
+  if (buffer.size > max_kept_bytes) buffer = {};
+}
+
+}  // namespace covary

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "covary/moments.hpp"
+
+namespace covary {
+
+struct ShrunkScatter {
+  Scatter shared;
+  Vector ridge;    ///< To be added to the diagonal of `shared`.
+  Vector amounts;  ///< For each class, from 0 to 1.
+};
+
+/// Shrinks each class's correlation matrix toward the identity by the amount of Ledoit and Wolf
+/// (2004), and pools the results. `pooled` are the moments of the same rows.
+ShrunkScatter ledoit_wolf_scatter(const DataView& data, const LabelView& labels, Weights weights,
+                                  const Moments& pooled);
+
+}  // namespace covary

@@ -1,0 +1,149 @@
+#include "numeric/centred.hpp"
+
+#include <cmath>
+#include <vector>
+
+#include "base/scratch.hpp"
+
+namespace covary {
+namespace {
+
+using simd::lanes;
+using simd::Pack;
+
+template <class T>
+using Cells = Eigen::Matrix<T, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
+
+/// A row length of an odd number of packs, so that a tile's rows do not share cache sets.
+template <class T>
+Index odd_stride(Index cols) {
+  return (ceil_div(cols, lanes<T>) | 1) * lanes<T>;
+}
+
+/// Products of B with a few vectors, a block of rows at a time.
+template <class T>
+class Projector {
+ public:
+  /// Enough rows to pay for reading the vectors, and few enough to stay in the cache.
+  static constexpr Index block_rows = 32;
+
+  Projector(const Centred& b, const RowMatrix& vectors)
+      : b_(b), count_(vectors.rows()), vectors_(Cells<T>::Zero(b.cols(), simd::padded<T>(count_))) {
+    vectors_.leftCols(count_) = vectors.transpose().cast<T>();
+  }
+
+  double cycles() const { return (1 + product_cycles<T>(vectors_.cols())) * b_.rows() * b_.cols(); }
+
+  /// Calls `visit(block, tile, scores)` with each block of `rows` and its products.
+  template <class Visit>
+  void run(Range rows, Visit&& visit) const {
+    const Index stride = odd_stride<T>(b_.cols()), width = vectors_.cols();
+    const Scratch<T> cells(block_rows * (stride + width));
+    const Padded<T> tile{cells.data(), stride}, scores{tile.row(block_rows), width};
+    for_each_block(rows, block_rows, [&](Range block) {
+      b_.load(block, tile);
+      panel_product<T>(tile.view(block.count, b_.cols()), {vectors_.data(), width}, width, scores);
+      visit(block, tile, scores.view(block.count, count_));
+    });
+  }
+
+ private:
+  const Centred& b_;
+  Index count_;
+  Cells<T> vectors_;
+};
+
+}  // namespace
+
+template <class T>
+void Centred::load(Range rows, Padded<T> tile) const {
+  const Index width = simd::padded<T>(cols());
+  if (transposed) {
+    load_lanes(data, Range{0, data.rows()}, rows, origin, tile);
+    for (Index j = 0; j < width && !weights.empty(); j += lanes<T>) {
+      const auto root =
+          sqrt(Pack<T>::from([&](Index i) { return j + i < cols() ? weights[j + i] : 0; }));
+      for (Index i = 0; i < rows.count; ++i) {
+        (Pack<T>::load(tile.row(i) + j) * root).store(tile.row(i) + j);
+      }
+    }
+    return;
+  }
+  const RowSet source = subset ? subset->part(rows) : RowSet(rows);
+  const Scratch<std::int32_t> codes(rows.count);
+  for (Index i = 0; i < rows.count && groups.size() > 0; ++i) codes[i] = groups[source[i]];
+  load_rows(data, source, {0, cols()}, origin, tile, groups.size() > 0 ? codes.data() : nullptr);
+  for (Index i = 0; i < rows.count && !weights.empty(); ++i) {
+    const Pack<T> root = static_cast<T>(std::sqrt(weights[source[i]]));
+    for (Index j = 0; j < width; j += lanes<T>) {
+      (Pack<T>::load(tile.row(i) + j) * root).store(tile.row(i) + j);
+    }
+  }
+}
+
+template void Centred::load(Range, Padded<float>) const;
+template void Centred::load(Range, Padded<double>) const;
+
+RowMatrix Centred::to_dense() const {
+  constexpr Index block_rows = 8;
+  RowMatrix result(rows(), cols());
+  parallel_blocks(rows(), block_rows, 2.0 * cols(), [&](Range block) {
+    const Scratch<double> cells(block_rows * simd::padded<double>(cols()));
+    const Padded<double> tile{cells.data(), simd::padded<double>(cols())};
+    load(block, tile);
+    for (Index i = 0; i < block.count; ++i) {
+      std::copy_n(tile.row(i), cols(), &result(block.first + i, 0));
+    }
+  });
+  return result;
+}
+
+Precision fast_precision(const DataView& data) {
+  // Rounding averages out over many cells, and small or narrow jobs gain nothing.
+  const Index narrow_side = std::min(data.rows(), data.cols());
+  const bool large = narrow_side > 8 && data.rows() * data.cols() > 100'000;
+  return large ? data.precision() : Precision::float64;
+}
+
+RowMatrix project(const Centred& b, const RowMatrix& vectors, Precision precision) {
+  RowMatrix result(vectors.rows(), b.rows());
+  with_precision(precision, [&]<class T>() {
+    const Projector<T> projector(b, vectors);
+    const Index tasks = task_count(projector.cycles());
+    parallel_for(tasks, projector.cycles(), [&](Index task) {
+      const Range rows = share(b.rows(), tasks, task, projector.block_rows);
+      projector.run(rows, [&](Range block, Padded<T>, MatrixView<T> scores) {
+        for (Index j = 0; j < scores.cols; ++j) {
+          for (Index i = 0; i < scores.rows; ++i) result(j, block.first + i) = scores(i, j);
+        }
+      });
+    });
+  });
+  return result;
+}
+
+RowMatrix apply_cross_products(const Centred& b, const RowMatrix& vectors, Precision precision) {
+  constexpr Index run_rows = 1024;  // Rows summed in T before the sum moves to double.
+  return with_precision(precision, [&]<class T>() {
+    const Projector<T> projector(b, vectors);
+    const Index count = vectors.rows();
+    const Index tasks =
+        task_count(projector.cycles(), std::clamp<Index>(b.rows() / count / 32, 2, 16));
+    std::vector<RowMatrix> parts(tasks);
+    parallel_for(tasks, projector.cycles(), [&](Index task) {
+      parts[task].setZero(count, b.cols());
+      Cells<T> sums(count, odd_stride<T>(b.cols()));
+      for_each_block(share(b.rows(), tasks, task), run_rows, [&](Range rows) {
+        projector.run(rows, [&](Range block, Padded<T> tile, MatrixView<T> scores) {
+          panel_product<T>(scores.transposed(), tile, b.cols(), {sums.data(), sums.cols()},
+                           block.first == rows.first ? Update::assign : Update::add);
+        });
+        parts[task] += sums.leftCols(b.cols()).template cast<double>();
+      });
+    });
+    for (Index task = 1; task < tasks; ++task) parts[0] += parts[task];
+    return std::move(parts[0]);
+  });
+}
+
+}  // namespace covary

@@ -1,0 +1,47 @@
+// Eigen for small dense work, with a threaded product. Sets of vectors are rows throughout.
+#pragma once
+
+#include <Eigen/Core>
+
+#include "covary/eigen.hpp"
+#include "numeric/panel.hpp"
+
+namespace covary {
+
+using RowVector = Eigen::RowVectorXd;
+
+inline constexpr double epsilon = std::numeric_limits<double>::epsilon();
+
+/// Updates c, whose rows must be contiguous, with a * b. Unlike Eigen's product it uses the pool,
+/// does not copy a, and gives a row the same bits whatever the other rows.
+void multiply(MatrixView<const double> a, MatrixView<const double> b, MatrixView<double> c,
+              Update update = Update::assign);
+
+template <class A, class B>
+RowMatrix product(const A& a, const B& b) {
+  RowMatrix result(a.rows(), b.cols());
+  multiply(view(a), view(b), view(result));
+  return result;
+}
+
+template <class C, class A, class B>
+void add_product(C&& c, const A& a, const B& b) {
+  multiply(view(a), view(b), view(c), Update::add);
+}
+
+template <class C, class A, class B>
+void subtract_product(C&& c, const A& a, const B& b) {
+  multiply(view(a), view(b), view(c), Update::subtract);
+}
+
+/// D A D, for the diagonal matrix D of `factors`.
+Matrix scaled(const Matrix& matrix, const RowVector& factors);
+
+/// The sign, 1 or -1, that makes the largest entry positive; the first, if several tie to rounding.
+double sign_of_largest(const Eigen::Ref<const RowVector>& vector);
+
+/// Makes the rows from `first` on orthonormal, in order, and orthogonal to the rows before. A row
+/// that depends on earlier ones is replaced by an arbitrary direction.
+void orthonormalize_rows(Eigen::Ref<RowMatrix> rows, Index first = 0);
+
+}  // namespace covary

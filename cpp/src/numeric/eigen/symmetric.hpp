@@ -1,0 +1,51 @@
+// The largest eigenpairs of a symmetric matrix or operator.
+#pragma once
+
+#include "base/function_ref.hpp"
+#include "covary/runtime.hpp"
+#include "numeric/dense.hpp"
+
+namespace covary {
+
+struct Eigenpairs {
+  RowVector values;   ///< In falling order.
+  RowMatrix vectors;  ///< Orthonormal rows, of the first `vectors.rows()` values.
+  Convergence convergence = {};
+};
+
+/// Given all the eigenvalues, how many vectors to compute.
+using VectorCount = FunctionRef<Index(const RowVector& values)>;
+
+/// Every eigenvalue, and the leading vectors, from the lower triangle of a finite matrix:
+/// Householder reduction, then divide and conquer. O(n^3).
+Eigenpairs symmetric_eigen(MatrixView<const double> matrix, VectorCount count);
+inline Eigenpairs symmetric_eigen(MatrixView<const double> matrix) {
+  return symmetric_eigen(matrix, [](const RowVector& values) { return values.size(); });
+}
+
+/// Multiplies rows by the symmetric matrix that it stands for.
+using SymmetricOperator = FunctionRef<RowMatrix(const RowMatrix&)>;
+
+struct LanczosOptions {
+  Index block = 8;  ///< Vectors a product.
+  /// Stops when each |A v - value v| <= max(tol * |value|, floor * largest |value|).
+  double tol = 1e-12;
+  double floor = 8 * epsilon;
+  /// The most vectors to multiply. A run that clearly will not converge in time stops sooner.
+  Index budget = 1'000'000;
+};
+
+/// The `count` largest eigenpairs, by block Lanczos with full reorthogonalisation and thick
+/// restarts (Golub and Underwood 1977; Wu and Simon 2000). Finds every copy of a repeated value.
+Eigenpairs largest_eigen(SymmetricOperator apply, Index size, Index count,
+                         const LanczosOptions& options = {});
+
+/// The `count` largest eigenpairs of a full symmetric matrix, by whichever route is cheaper.
+Eigenpairs largest_eigen(MatrixView<const double> matrix, Index count);
+
+/// Roughly, the cycles that `symmetric_eigen` takes for a few vectors.
+inline double symmetric_eigen_cycles(double size) {
+  return size * size * (size / (2 * simd::lanes<double>)+60);
+}
+
+}  // namespace covary

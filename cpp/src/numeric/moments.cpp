@@ -1,0 +1,228 @@
+// Sums are taken around a pilot estimate of each mean, and corrected afterwards. If the correction
+// would cancel digits, the pass is repeated around the mean that it found.
+#include "numeric/moments.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "base/checks.hpp"
+#include "base/scratch.hpp"
+#include "numeric/centred.hpp"
+
+namespace covary {
+namespace {
+
+using simd::lanes;
+using simd::Pack;
+
+constexpr int most_passes = 8;  ///< Each gains about 15 digits of the mean; one is the rule.
+
+struct Pilot {
+  RowMatrix centers;
+  RowVector spread;  ///< The widest deviation seen in each column.
+};
+
+/// The mean of each group's first few rows, exact in a column where they are equal.
+Pilot pilot_centers(const DataView& data, Weights weights, const LabelView& groups, RowSet rows) {
+  constexpr Index sample = 8;
+  Pilot pilot{RowMatrix::Zero(groups.classes(), data.cols()), RowVector::Zero(data.cols())};
+  std::vector<Index> seen(groups.classes());
+  for (Index i = 0, open = groups.classes(); i < rows.count && open > 0; ++i) {
+    const Index row = rows[i], group = groups[row];
+    if (seen[group] == sample || weight_of(weights, row) == 0) continue;
+    open -= ++seen[group] == sample;
+    const double step = 1.0 / seen[group], is_later = seen[group] > 1;
+    data.visit([&](auto cells) {
+      for (Index col = 0; col < cells.cols; ++col) {
+        const double deviation = cells(row, col) - pilot.centers(group, col);
+        pilot.centers(group, col) += deviation * step;
+        pilot.spread[col] = std::max(pilot.spread[col], is_later * std::abs(deviation));
+      }
+    });
+  }
+  return pilot;
+}
+
+Index rows_with_weight(Weights weights, RowSet rows) {
+  if (weights.empty()) return rows.count;
+  Index count = 0;
+  for (Index i = 0; i < rows.count; ++i) count += weights[rows[i]] > 0;
+  return count;
+}
+
+struct Source {
+  const DataView& data;
+  Weights weights;
+  const LabelView& groups;
+  std::optional<RowSet> subset;
+
+  Centred around(const Origin& origin) const {
+    return {data, origin, weights, groups, false, subset};
+  }
+  Index source_row(Index index) const { return subset ? (*subset)[index] : index; }
+};
+
+/// Sums around the pilot's centres.
+struct Sums {
+  RowVector weights;
+  RowMatrix sums;
+  RowVector squares;
+
+  RowMatrix shifts() const {
+    return (weights.array() > 0).select(weights.cwiseInverse(), 0).asDiagonal() * sums;
+  }
+};
+
+/// Moves the pilot's centres to the means, and `sums.squares` with them. Returns whether that kept
+/// all but a digit or so.
+bool recentre(const DataView& data, Sums& sums, const RowMatrix& shifts, Pilot& pilot) {
+  constexpr double most_loss = 32;
+  constexpr double least_square = 1e-290;  // Smaller squares have lost digits to underflow.
+  if (!std::isfinite(sums.squares.sum())) fail_not_finite(data);
+  bool accurate = true;
+  for (Index col = 0; col < data.cols(); ++col) {
+    const double around_pilot = sums.squares[col];
+    if (around_pilot < least_square && (pilot.spread[col] > 0 || !shifts.col(col).isZero(0))) {
+      fail({"the arithmetic underflows: column ", col, " varies too little; rescale the data"});
+    }
+    sums.squares[col] = std::max(0.0, around_pilot - shifts.col(col).dot(sums.sums.col(col)));
+    accurate &= around_pilot <= most_loss * sums.squares[col];
+  }
+  pilot.centers += shifts;
+  return accurate;
+}
+
+/// Whether float32 products kept every column: none overflowed, and none that varies vanished.
+bool survived_float32(const Sums& sums, const Pilot& pilot) {
+  const RowVector mean_squares = sums.squares / std::max(1.0, sums.weights.sum());
+  const auto varies = pilot.spread.array() > 0 || (sums.sums.array() != 0).colwise().any();
+  return fits_float32(mean_squares) && !(varies && mean_squares.array() == 0).any();
+}
+
+Scatter dense_scatter(const Source& source, Precision precision, Pilot& pilot, RowVector& weights) {
+  for (int pass = 1;; ++pass) {
+    const Origin origin(view(pilot.centers));
+    CrossProducts found = cross_products(source.around(origin), precision);
+    auto products = as_eigen(found.products);
+    Sums sums{std::move(found.weights), std::move(found.sums), products.diagonal()};
+    if (precision == Precision::float32 && !survived_float32(sums, pilot)) {
+      precision = Precision::float64;
+      continue;
+    }
+    const RowMatrix shifts = sums.shifts();
+    if (!recentre(source.data, sums, shifts, pilot) && pass < most_passes) continue;
+    const RowMatrix roots = sums.weights.cwiseSqrt().asDiagonal() * shifts;
+    subtract_product(products, roots.transpose(), roots);
+    products.diagonal() = sums.squares;
+    weights = std::move(sums.weights);
+    return {std::move(found.products), false};
+  }
+}
+
+Scatter root_scatter(const Source& source, Pilot& pilot, RowVector& weights) {
+  const Index groups = source.groups.classes();
+  for (int pass = 1;; ++pass) {
+    const Origin origin(view(pilot.centers));
+    RowMatrix root = source.around(origin).to_dense();
+    Sums sums{RowVector::Zero(groups), RowMatrix::Zero(groups, root.cols()),
+              RowVector::Zero(root.cols())};
+    for (Index i = 0; i < root.rows(); ++i) {
+      const Index row = source.source_row(i);
+      sums.weights[source.groups[row]] += weight_of(source.weights, row);
+      sums.sums.row(source.groups[row]) += std::sqrt(weight_of(source.weights, row)) * root.row(i);
+      sums.squares += root.row(i).cwiseAbs2();
+    }
+    const RowMatrix shifts = sums.shifts();
+    if (!recentre(source.data, sums, shifts, pilot) && pass < most_passes) continue;
+    for (Index i = 0; i < root.rows(); ++i) {
+      const Index row = source.source_row(i);
+      root.row(i) -= std::sqrt(weight_of(source.weights, row)) * shifts.row(source.groups[row]);
+    }
+    weights = std::move(sums.weights);
+    return {to_matrix(root), true};
+  }
+}
+
+/// Weighted sums and squares of each column, around `center`.
+Sums column_sums(const DataView& data, Weights weights, const Origin& center) {
+  constexpr Index block_rows = 8, block_cols = 512, rows_per_chunk = 256;
+  const Index width = simd::padded<double>(data.cols()), parts = ceil_div(width, block_cols);
+  const double cycles = 1.0 * data.rows() * width;
+  const Index chunks = task_count(cycles, std::min<Index>(data.rows() / rows_per_chunk, 32));
+  RowMatrix totals = RowMatrix::Zero(chunks, 2 * width);
+  parallel_for(chunks * parts, cycles, [&](Index task) {
+    const Index chunk = task / parts;
+    const Range cols = share(data.cols(), parts, task % parts, lanes<double>);
+    const Scratch<double> cells(block_rows * block_cols);
+    const Padded<double> tile{cells.data(), block_cols};
+    for_each_block(share(data.rows(), chunks, chunk), block_rows, [&](Range block) {
+      load_rows(data, block, cols, center, tile);
+      for (Index j = 0; j < cols.count; j += lanes<double>) {
+        Pack<double> sum = 0.0, square = 0.0;
+        for (Index i = 0; i < block.count; ++i) {
+          const auto cell = Pack<double>::load(tile.row(i) + j);
+          const auto weighted = cell * weight_of(weights, block.first + i);
+          sum = sum + weighted;
+          square = fma(weighted, cell, square);
+        }
+        sum.add_to(&totals(chunk, cols.first + j));
+        square.add_to(&totals(chunk, width + cols.first + j));
+      }
+    });
+  });
+  for (Index chunk = 1; chunk < chunks; ++chunk) totals.row(0) += totals.row(chunk);
+  const double total = weights.empty() ? static_cast<double>(data.rows())
+                                       : std::accumulate(weights.begin(), weights.end(), 0.0);
+  return {RowVector::Constant(1, total), totals.row(0).head(data.cols()),
+          totals.row(0).segment(width, data.cols())};
+}
+
+}  // namespace
+
+bool fits_float32(const RowVector& mean_squares) {
+  const auto squares = mean_squares.array();
+  return (squares == 0 || (squares > 1e-24 && squares < 1e24)).all();
+}
+
+Moments moments_of(const DataView& data, Weights weights, const LabelView& groups,
+                   Precision products, std::optional<RowSet> subset) {
+  const RowSet rows = subset.value_or(Range{0, data.rows()});
+  const double cols = static_cast<double>(data.cols());
+  require_memory(8 * cols * (2 * std::min<double>(rows.count, cols) + 4 * groups.classes()),
+                 "the covariance", "use fewer columns");
+  Pilot pilot = pilot_centers(data, weights, groups, rows);
+  const Source source{data, weights, groups, subset};
+  RowVector totals;
+  Scatter scatter = rows.count < data.cols() ? root_scatter(source, pilot, totals)
+                                             : dense_scatter(source, products, pilot, totals);
+  return {rows_with_weight(weights, rows), to_vector(totals), to_matrix(pilot.centers),
+          std::move(scatter), data.precision() == Precision::float32};
+}
+
+Moments compute_moments(const DataView& data, Weights weights, const LabelView& groups,
+                        Precision products) {
+  check_training_data(data, weights);
+  if (groups.size() > 0 || groups.classes() != 1) check_labels(groups, data.rows());
+  if (products == Precision::float32 && data.precision() != products) {
+    fail({"float32 products need float32 data"});
+  }
+  return moments_of(data, weights, groups, products);
+}
+
+ColumnMoments column_moments(const DataView& data, Weights weights) {
+  const Range rows{0, data.rows()};
+  Pilot pilot = pilot_centers(data, weights, {}, rows);
+  for (int pass = 1;; ++pass) {
+    Sums sums = column_sums(data, weights, Origin(view(pilot.centers)));
+    if (!recentre(data, sums, sums.shifts(), pilot) && pass < most_passes) continue;
+    return {{rows_with_weight(weights, rows),
+             to_vector(sums.weights),
+             to_matrix(pilot.centers),
+             {},
+             data.precision() == Precision::float32},
+            std::move(sums.squares)};
+  }
+}
+
+}  // namespace covary

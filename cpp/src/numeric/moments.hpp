@@ -1,0 +1,30 @@
+#pragma once
+
+#include <optional>
+
+#include "covary/moments.hpp"
+#include "numeric/dense.hpp"
+#include "numeric/tiles.hpp"
+
+namespace covary {
+
+/// `compute_moments` of arguments that are already checked, or of a subset of their rows.
+Moments moments_of(const DataView& data, Weights weights, const LabelView& groups,
+                   Precision products, std::optional<RowSet> subset = {});
+
+struct ColumnMoments {
+  Moments moments;    ///< Without the scatter.
+  RowVector squares;  ///< The scatter's diagonal.
+};
+
+/// One pass, O(n p).
+ColumnMoments column_moments(const DataView& data, Weights weights);
+
+/// A user's covariance matrix, once it is known to be square, finite, and to rounding symmetric and
+/// positive semi-definite.
+Matrix checked_covariance(const DataView& covariance);
+
+/// Whether float32 products of centred cells with these mean squares neither overflow nor vanish.
+bool fits_float32(const RowVector& mean_squares);
+
+}  // namespace covary

@@ -1,0 +1,81 @@
+#include "numeric/panel.hpp"
+
+#include <array>
+#include <utility>
+
+namespace covary {
+namespace {
+
+using simd::lanes;
+using simd::Pack;
+
+template <class T, Term term, int Rows, int Packs>
+void tile(const MatrixView<const T>& a, Padded<const T> b, Padded<T> c, Update update) {
+  Pack<T> sums[Rows * Packs];
+  COVARY_UNROLL
+  for (int i = 0; i < Rows * Packs; ++i) sums[i] = T{0};
+
+  const T* a_cells = a.data;
+  const T* b_cells = b.data;
+  for (Index k = a.cols; k > 0; --k, a_cells += a.col_stride, b_cells += b.stride) {
+    Pack<T> right[Packs];
+    COVARY_UNROLL
+    for (int j = 0; j < Packs; ++j) right[j] = Pack<T>::load(b_cells + j * lanes<T>);
+    COVARY_UNROLL
+    for (int i = 0; i < Rows; ++i) {
+      const Pack<T> left = a_cells[i * a.row_stride];
+      COVARY_UNROLL
+      for (int j = 0; j < Packs; ++j) {
+        Pack<T>& sum = sums[i * Packs + j];
+        if constexpr (term == Term::product) {
+          sum = fma(left, right[j], sum);
+        } else {
+          const Pack<T> difference = right[j] - left;
+          sum = fma(difference, difference, sum);
+        }
+      }
+    }
+  }
+
+  const Pack<T> sign = T(update == Update::subtract ? -1 : 1);
+  COVARY_UNROLL
+  for (int i = 0; i < Rows * Packs; ++i) {
+    T* cells = c.row(i / Packs) + i % Packs * lanes<T>;
+    (update == Update::assign ? sums[i] : fma(sign, sums[i], Pack<T>::load(cells))).store(cells);
+  }
+}
+
+template <class T, Term term, int... Shapes>
+constexpr auto tiles_by_shape(std::integer_sequence<int, Shapes...>) {
+  return std::array{&tile<T, term, Shapes / tile_packs + 1, Shapes % tile_packs + 1>...};
+}
+
+template <class T, Term term>
+constexpr auto tiles =
+    tiles_by_shape<T, term>(std::make_integer_sequence<int, tile_rows * tile_packs>());
+
+}  // namespace
+
+template <class T>
+void panel_product(MatrixView<const T> a, Padded<const T> b, Index width, Padded<T> c,
+                   Update update, Term term) {
+  const auto& kernels =
+      term == Term::product ? tiles<T, Term::product> : tiles<T, Term::squared_difference>;
+  for (Index col = 0; col < width; col += panel_width<T>) {
+    const Index packs = std::min<Index>(tile_packs, ceil_div(width - col, lanes<T>));
+    for (Index row = 0, rows = 0; row < a.rows; row += rows) {
+      // The last two tiles share their rows evenly: a very short tile waits on its own sums.
+      const Index left = a.rows - row;
+      rows = left <= tile_rows ? left : std::min<Index>(tile_rows, left / 2);
+      kernels[(rows - 1) * tile_packs + packs - 1](a.block(row, 0, rows, a.cols), b.at(0, col),
+                                                   c.at(row, col), update);
+    }
+  }
+}
+
+template void panel_product(MatrixView<const float>, Padded<const float>, Index, Padded<float>,
+                            Update, Term);
+template void panel_product(MatrixView<const double>, Padded<const double>, Index, Padded<double>,
+                            Update, Term);
+
+}  // namespace covary

@@ -1,0 +1,53 @@
+// The register-tiled kernel under every product, cross-product and distance in the library.
+#pragma once
+
+#include "base/simd.hpp"
+#include "covary/matrix.hpp"
+
+namespace covary {
+
+/// A tile of sums is `tile_rows` x `tile_packs`, leaving a quarter of the registers for operands.
+inline constexpr int tile_rows = simd::registers / 4;
+inline constexpr int tile_packs = 3;
+template <class T>
+inline constexpr Index panel_width = tile_packs * simd::lanes<T>;
+
+enum class Term { product, squared_difference };
+enum class Update { assign, add, subtract };
+
+/// Rows that are contiguous, and padded to whole packs.
+template <class T>
+struct Padded {
+  T* data;
+  Index stride;
+
+  T* row(Index index) const { return data + index * stride; }
+  Padded at(Index row, Index col) const { return {data + row * stride + col, stride}; }
+  MatrixView<T> view(Index rows, Index cols) const { return {data, rows, cols, stride}; }
+  operator Padded<const T>() const
+    requires(!std::is_const_v<T>)
+  {
+    return {data, stride};
+  }
+};
+
+/// Updates c(i, j) with the sum over k of term(a(i, k), b(k, j)), for j below `width` rounded up to
+/// whole packs. Each sum runs in the order of k, so its bits do not depend on the shapes.
+template <class T>
+void panel_product(MatrixView<const T> a, Padded<const T> b, Index width, Padded<T> c,
+                   Update update = Update::assign, Term term = Term::product);
+
+/// The cycles that `count` multiply-adds take in `panel_product`.
+template <class T>
+constexpr double product_cycles(double count) {
+  return count / (2 * simd::lanes<T>);
+}
+
+/// Calls `function.template operator()<T>()` with the type that `precision` names.
+template <class Function>
+auto with_precision(Precision precision, Function&& function) {
+  return precision == Precision::float32 ? function.template operator()<float>()
+                                         : function.template operator()<double>();
+}
+
+}  // namespace covary

@@ -1,0 +1,197 @@
+#include "numeric/svd.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "numeric/cholesky.hpp"
+
+namespace covary {
+namespace {
+
+/// An eigenvalue of cross-products is wrong by up to the rounding of the largest. Down to this
+/// ratio it keeps 10 digits in double, and about 5 after float32 products.
+double least_ratio(Precision precision) {
+  return precision == Precision::float32 ? 1e-4 : 1e-6;
+}
+
+/// The eigenvalues of the smaller cross-products that are the data's rather than rounding's.
+Index resolved(const RowVector& values, Precision precision) {
+  return (values.array() >= least_ratio(precision) * values[0]).count();
+}
+
+Index count_of(const Wanted& wanted, const RowVector& values) {
+  return wanted.rule ? (*wanted.rule)(values.cwiseMax(0)) : wanted.count;
+}
+
+Spectrum truncate(Eigenpairs pairs, Index count, double total) {
+  Spectrum result{pairs.values.head(count).cwiseMax(0), std::move(pairs.vectors)};
+  const bool complete = pairs.values.size() == result.vectors.cols();
+  result.remainder = std::max(0.0, complete ? pairs.values.tail(pairs.values.size() - count).sum()
+                                            : total - result.squares.sum());
+  result.vectors.conservativeResize(count, Eigen::NoChange);
+  return result;
+}
+
+/// Whether the last component, and what is left after it, are both well above rounding.
+bool is_accurate(const Eigenpairs& pairs, Index count, Index size, double total,
+                 Precision precision) {
+  const double remainder = total - pairs.values.head(count).sum();
+  return resolved(pairs.values, precision) >= count &&
+         (count == size || remainder >= least_ratio(precision) * pairs.values[0]);
+}
+
+/// Makes a full set of eigenpairs of B'B as accurate as B's SVD. The trailing vectors that were
+/// lost in rounding still span nearly the right space, and B times them is small, so their
+/// cross-products, taken afresh from the data, have errors as small. Each round gains 6 digits.
+void refine(const Centred& b, Eigenpairs& pairs) {
+  const Index size = pairs.values.size();
+  const double zero = 256 * size * epsilon * epsilon * pairs.values[0];
+  for (Index done = 0; done < size && pairs.values[done] > zero;) {
+    done += resolved(pairs.values.tail(size - done), Precision::float64);
+    if (done == size) break;
+    auto head = pairs.vectors.topRows(done);
+    auto tail = pairs.vectors.bottomRows(size - done);
+    const RowMatrix images = apply_cross_products(b, tail, Precision::float64);
+    const RowMatrix coupling = product(images, head.transpose());
+    // To first order, the angle by which each trailing vector leans toward each leading one.
+    const RowMatrix angles = coupling * pairs.values.head(done).cwiseInverse().asDiagonal();
+    RowMatrix inner = product(images, tail.transpose());
+    subtract_product(inner, angles, coupling.transpose());
+    RowMatrix upright = tail;
+    subtract_product(upright, angles, head);
+    add_product(head, angles.transpose(), tail);
+
+    const Eigenpairs small = symmetric_eigen(view(inner));
+    pairs.values.tail(size - done) = small.values.cwiseMin(pairs.values[done - 1]);
+    tail = product(small.vectors, upright);
+  }
+  pairs.values = (pairs.values.array() > zero).select(pairs.values, 0);
+}
+
+Eigenpairs leading_pairs(const Matrix& products, const Wanted& wanted) {
+  if (!wanted.rule) return largest_eigen(products.view(), std::max<Index>(wanted.count, 1));
+  return symmetric_eigen(products.view(),
+                         [&](const RowVector& values) { return count_of(wanted, values); });
+}
+
+/// Lanczos on the data, if that promises to cost less than forming the cross-products.
+std::optional<Eigenpairs> try_lanczos(const Centred& b, Index count, Precision precision) {
+  return with_precision(precision, [&]<class T>() -> std::optional<Eigenpairs> {
+    LanczosOptions options;
+    options.block = count <= 4 ? std::max<Index>(8, simd::lanes<T>) : 16;
+    if (precision == Precision::float32) options.tol = 1e-6, options.floor = 1e-8;
+    // Cycles for each cell of B: a pass is a read from memory and two thin products.
+    const double pass = sizeof(T) / 8.0 + product_cycles<T>(2.5 * options.block);
+    const double products = product_cycles<T>(0.6 * b.cols()) +
+                            symmetric_eigen_cycles(b.cols()) / 8 / b.rows() / b.cols();
+    options.budget = std::min<Index>(products / pass * options.block, b.cols() / 2);
+    if (options.budget < 3 * count + 8 * options.block) return std::nullopt;
+    Eigenpairs pairs = largest_eigen(
+        [&](const RowMatrix& vectors) { return apply_cross_products(b, vectors, precision); },
+        b.cols(), count, options);
+    if (!pairs.convergence.converged) return std::nullopt;
+    return pairs;
+  });
+}
+
+/// For B with no fewer rows than columns. Raises `precision` to what the answer took.
+Spectrum tall_spectrum(const Centred& b, double total, const Wanted& wanted, Precision& precision,
+                       const Matrix* known) {
+  const Index size = b.cols();
+  Matrix computed;
+  const auto products = [&]() -> const Matrix& {
+    if (known) return *known;
+    require_memory(24.0 * size * size, "the cross-products", "ask for fewer components");
+    computed = cross_products(b, precision).products;
+    return *(known = &computed);
+  };
+
+  std::optional<Eigenpairs> pairs;
+  if (!known && !wanted.rule) pairs = try_lanczos(b, std::max<Index>(wanted.count, 1), precision);
+  if (!pairs) pairs = leading_pairs(products(), wanted);
+  const Index count = count_of(wanted, pairs->values);
+  if (is_accurate(*pairs, count, size, total, precision)) {
+    return truncate(std::move(*pairs), count, total);
+  }
+  if (precision == Precision::float32) {
+    precision = Precision::float64;
+    return tall_spectrum(b, total, wanted, precision, nullptr);
+  }
+  if (pairs->vectors.rows() < size) pairs = symmetric_eigen(products().view());
+  refine(b, *pairs);
+  const Index refined_count = count_of(wanted, pairs->values);
+  return truncate(std::move(*pairs), refined_count, total);
+}
+
+RowVector unit_diagonal_factors(const Vector& squares) {
+  return (as_eigen(squares).array() > 0).select(as_eigen(squares).cwiseSqrt().cwiseInverse(), 1);
+}
+
+/// Back from standardised columns. A constant column stays exactly zero.
+Matrix root_from(const Spectrum& spectrum, const Vector& squares) {
+  const Index rank = (spectrum.squares.array() > 0).count();
+  return to_matrix(spectrum.squares.head(rank).cwiseSqrt().asDiagonal() *
+                   spectrum.vectors.topRows(rank) * as_eigen(squares).cwiseSqrt().asDiagonal());
+}
+
+}  // namespace
+
+Spectrum leading_spectrum(const Centred& a, double total, const Wanted& wanted, Precision precision,
+                          const Matrix* known) {
+  if (a.rows() >= a.cols()) return tall_spectrum(a, total, wanted, precision, known);
+  Centred b = a;
+  b.transposed = true;
+  Spectrum result = tall_spectrum(b, total, wanted, precision, nullptr);
+  require_memory(24.0 * result.squares.size() * a.cols(), "the components",
+                 "ask for fewer of them");
+  // From left singular vectors to right ones. Gram-Schmidt removes what the larger leak into the
+  // smaller, and supplies directions for the zeros.
+  result.vectors = project(b, result.vectors, precision);
+  orthonormalize_rows(result.vectors);
+  return result;
+}
+
+Spectrum leading_spectrum(const Matrix& products, double total, const Wanted& wanted,
+                          double rounding) {
+  Eigenpairs pairs = leading_pairs(products, wanted);
+  const double zero = (rounding + 4 * products.rows() * epsilon) * pairs.values[0];
+  pairs.values = (pairs.values.array() > zero).select(pairs.values, 0);
+  const Index count = count_of(wanted, pairs.values);
+  Spectrum result = truncate(std::move(pairs), count, total);
+  if (result.remainder <= zero) result.remainder = 0;
+  return result;
+}
+
+Matrix compact_root(const DataView& data, std::span<const double> center, Weights weights,
+                    const Scatter& scatter) {
+  const Vector squares = scatter.diagonal();
+  const RowVector factors = unit_diagonal_factors(squares);
+  Matrix standardized;
+  if (!scatter.is_root) {
+    standardized = scaled(scatter.cells, factors);
+    if (const auto cholesky = Cholesky::of(standardized, least_ratio(Precision::float64))) {
+      return to_matrix(cholesky->upper() * factors.cwiseInverse().asDiagonal());
+    }
+  }
+  const Origin origin(center, {factors.data(), center.size()});
+  const Wanted all{std::min(data.rows(), data.cols())};
+  return root_from(leading_spectrum({data, origin, weights}, 0, all, Precision::float64,
+                                    scatter.is_root ? nullptr : &standardized),
+                   squares);
+}
+
+Matrix compact_root(const Scatter& scatter) {
+  const Matrix& cells = scatter.cells;
+  if (scatter.is_root) {
+    if (cells.rows() == 0) return cells;
+    const Vector zeros(cells.cols());
+    if (cells.rows() < cells.cols()) return compact_root(cells, zeros, {}, scatter);
+    return compact_root(cells, zeros, {}, {scatter.dense(), false});
+  }
+  const Vector squares = scatter.diagonal();
+  const Matrix standardized = scaled(cells, unit_diagonal_factors(squares));
+  return root_from(leading_spectrum(standardized, 0, {cells.rows()}), squares);
+}
+
+}  // namespace covary

@@ -1,0 +1,256 @@
+#include <cmath>
+
+#include "base/checks.hpp"
+#include "covary/pca.hpp"
+#include "numeric/moments.hpp"
+#include "numeric/svd.hpp"
+#include "reduce/pca/dimension.hpp"
+
+namespace covary {
+namespace {
+
+/// Up to this width a fit keeps the scatter matrix, of 8 MB at most, for `partial_fit_pca`.
+constexpr Index max_cols_with_scatter = 1024;
+
+/// What every route knows before it looks for components.
+struct Columns {
+  Vector mean;
+  RowVector squares;  ///< Each column's sum of squares,
+  double divisor;     ///< and what turns that into a variance.
+  double n_samples;
+  Index most_components;
+  bool from_float32;
+};
+
+void check_options(const PcaOptions& options, Index cols) {
+  if (options.n_components < -1 || options.n_components > cols) {
+    fail({"n_components=", options.n_components, " must be between 0 and n_features=", cols});
+  }
+  if (!(options.variance_fraction >= 0 && options.variance_fraction < 1)) {
+    fail({"the fraction of variance must be between 0 and 1; got ", options.variance_fraction});
+  }
+  if ((options.n_components >= 0) + (options.variance_fraction > 0) + options.minka > 1) {
+    fail({"set only one of n_components, variance_fraction and minka"});
+  }
+}
+
+Columns columns_of(const Moments& moments, RowVector squares) {
+  const double count_per_weight = moments.count_per_weight();
+  const double n_samples = std::max<double>(moments.total_weight(), moments.rows);
+  if (n_samples <= 1) {
+    fail(ErrorKind::degenerate, {"PCA needs at least 2 samples; got ", n_samples, " sample(s)"});
+  }
+  // Whole counts stand for repeated rows, which would add components of no variance.
+  const double rows = n_samples == std::floor(n_samples) ? n_samples : moments.rows;
+  const auto most = static_cast<Index>(std::min<double>(rows, squares.size()));
+  return {to_vector(as_eigen(moments.means).row(0)),
+          std::move(squares),
+          (n_samples - 1) / count_per_weight,
+          n_samples,
+          most,
+          moments.from_float32};
+}
+
+/// The leading components that stand above the rounding of the cells themselves.
+Index numerical_rank(const Pca& model, const Columns& columns) {
+  constexpr double never_rounding = 1e-6;  // Of the first variance.
+  const double rounding = 2 * (columns.from_float32 ? 0x1p-23 : epsilon);
+  const Vector& variances = model.explained_variance;
+  Index rank = model.n_components();
+  for (; rank > 0; --rank) {
+    if (variances[rank - 1] > never_rounding * variances[0]) break;
+    double noise = 0;
+    for (Index col = 0; col < model.n_features(); ++col) {
+      if (columns.squares[col] == 0) continue;
+      const double size =
+          std::abs(model.mean[col]) + std::sqrt(columns.squares[col] / columns.divisor);
+      noise += std::pow(model.components(rank - 1, col) * rounding * size / model.scale[col], 2);
+    }
+    if (variances[rank - 1] > noise) break;
+  }
+  return rank;
+}
+
+/// Gives `spectrum` exactly `count` components. Those of no variance point in directions that
+/// depend only on the span of the others, so that every route agrees.
+void complete(Spectrum& spectrum, Index count, Index cols) {
+  const Index varying = (spectrum.squares.array() > 0).count();
+  if (varying == count) return;
+  require_memory(16.0 * count * cols, "the components", "ask for fewer of them");
+  spectrum.squares.conservativeResizeLike(RowVector::Zero(count));
+  spectrum.vectors.conservativeResize(count, cols);
+  spectrum.vectors.bottomRows(count - varying).setZero();
+  orthonormalize_rows(spectrum.vectors, varying);
+}
+
+/// Finds the spectrum of the columns times `factors`, whose squares sum to `total`.
+using Decompose = FunctionRef<Spectrum(const RowVector& factors, double total, Wanted wanted)>;
+
+/// `available` is the most components that `decompose` can supply.
+void solve(Pca& model, const Columns& columns, const PcaOptions& options, Index available,
+           Decompose decompose) {
+  const Index cols = columns.squares.size();
+  if (options.n_components > columns.most_components) {
+    fail(ErrorKind::degenerate, {"n_components=", options.n_components, " must be at most ",
+                                 "min(n_samples, n_features)=", columns.most_components});
+  }
+  if (options.minka && columns.n_samples < cols) {
+    fail(ErrorKind::degenerate, {"n_components='mle' needs n_samples >= n_features"});
+  }
+  model.scale.assign(cols, 1.0);
+  for (Index col = 0; options.scale && col < cols; ++col) {
+    if (columns.squares[col] > 0)
+      model.scale[col] = std::sqrt(columns.squares[col] / columns.divisor);
+  }
+  const RowVector factors = as_eigen(model.scale).cwiseInverse();
+  const double total = columns.squares.cwiseProduct(factors).dot(factors);
+
+  const auto choose = [&](const RowVector& squares) {
+    return std::min(squares.size(), options.minka
+                                        ? minka_dimension(squares, cols, columns.n_samples)
+                                        : count_for_fraction(squares, options.variance_fraction));
+  };
+  const VectorCount rule = choose;
+  const bool by_rule = options.minka || options.variance_fraction > 0;
+  Index count = options.n_components >= 0 ? options.n_components : columns.most_components;
+  Spectrum spectrum;
+  if (total > 0) {
+    spectrum = decompose(factors, total, {std::min(count, available), by_rule ? &rule : nullptr});
+  }
+  if (by_rule) count = std::max<Index>(1, spectrum.squares.size());
+  for (Index col = 0; col < spectrum.vectors.cols(); ++col) {
+    if (columns.squares[col] == 0) spectrum.vectors.col(col).setZero();  // Not merely tiny.
+  }
+  complete(spectrum, count, cols);
+  for (auto row : spectrum.vectors.rowwise()) row *= sign_of_largest(row);
+
+  model.components = count > 0 ? to_matrix(spectrum.vectors) : Matrix(0, cols);
+  model.explained_variance = to_vector(spectrum.squares / columns.divisor);
+  model.total_variance = total / columns.divisor;
+  model.noise_variance = count < cols ? spectrum.remainder / columns.divisor / (cols - count) : 0;
+  model.mean = columns.mean;
+  model.n_samples = columns.n_samples;
+  model.whiten = options.whiten;
+  model.rank = numerical_rank(model, columns);
+}
+
+Origin origin_of(std::span<const double> center, const RowVector& factors) {
+  return Origin(center, {factors.data(), center.size()});
+}
+
+/// The moments behind a model, with the scatter as a root, in which merging loses no accuracy.
+Moments resumed_moments(const Pca& model) {
+  Moments moments = model.moments;
+  if (moments.empty() && model.n_features() > 0) {
+    fail(
+        {"this model cannot be continued, because its fit never formed the covariance of the "
+         "rows; call partial_fit for every chunk, the first included"});
+  }
+  if (!moments.empty() && !moments.scatter.is_root) {
+    moments.scatter = {compact_root(moments.scatter), true};
+  } else if (model.n_components() > 0 && moments.scatter.cells.empty()) {
+    const double divisor = (model.n_samples - 1) / moments.count_per_weight();
+    Matrix& root = moments.scatter.cells = model.components;
+    for (Index i = 0; i < root.rows(); ++i) {
+      const double length = std::sqrt(model.explained_variance[i] * divisor);
+      as_eigen(root).row(i).array() *= length * as_eigen(model.scale).array();
+    }
+  }
+  return moments;
+}
+
+}  // namespace
+
+Pca fit_pca(const DataView& data, const PcaOptions& options, Weights weights) {
+  check_training_data(data, weights);
+  check_some_weight(weights);
+  check_options(options, data.cols());
+
+  Pca model;
+  Precision precision = fast_precision(data);
+  const bool with_scatter = data.cols() <= std::min(data.rows(), max_cols_with_scatter);
+  RowVector squares;
+  if (with_scatter) {
+    model.moments = moments_of(data, weights, {}, precision);
+    squares = as_eigen(model.moments.scatter.cells).diagonal();
+  } else {
+    ColumnMoments found = column_moments(data, weights);
+    model.moments = std::move(found.moments);
+    squares = std::move(found.squares);
+  }
+  if (!fits_float32(squares / data.rows())) precision = Precision::float64;
+  const Columns columns = columns_of(model.moments, std::move(squares));
+
+  solve(model, columns, options, std::min(data.rows(), data.cols()),
+        [&](const RowVector& factors, double total, Wanted wanted) {
+          const Matrix* known = with_scatter ? &model.moments.scatter.cells : nullptr;
+          Matrix standardized;
+          if (known && options.scale) known = &(standardized = scaled(*known, factors));
+          return leading_spectrum({data, origin_of(columns.mean, factors), weights}, total, wanted,
+                                  precision, known);
+        });
+
+  if (model.noise_variance == 0) {
+    // The components span the data, so they are a root of its scatter; `partial_fit_pca` builds it.
+    model.moments.scatter = {Matrix(0, data.cols()), true};
+  } else if (!with_scatter) {
+    model.moments = {};
+  }
+  return model;
+}
+
+Pca partial_fit_pca(const Pca& earlier, const DataView& chunk, const PcaOptions& options,
+                    Weights weights) {
+  check_training_data(chunk, weights);
+  check_options(options, chunk.cols());
+  Pca model;
+  model.moments = resumed_moments(earlier);
+  if (!model.moments.empty()) check_columns(chunk, model.moments.means.cols());
+
+  Moments added = moments_of(chunk, weights, {}, Precision::float64);
+  if (!added.scatter.is_root) {
+    const std::span mean(added.means.data(), chunk.cols());
+    added.scatter = {compact_root(chunk, mean, weights, added.scatter), true};
+  }
+  model.moments.merge(added);
+  Scatter& scatter = model.moments.scatter;
+  scatter.cells = compact_root(scatter);
+
+  solve_if_determined(model, [&] {
+    solve(model, columns_of(model.moments, as_eigen(scatter.diagonal())), options,
+          scatter.cells.rows(), [&](const RowVector& factors, double total, Wanted wanted) {
+            return leading_spectrum({scatter.cells, origin_of(Vector(chunk.cols()), factors)},
+                                    total, wanted, Precision::float64);
+          });
+  });
+  if (!model.unready.empty()) model.mean.assign(chunk.cols(), 0.0);
+  return model;
+}
+
+Pca fit_pca_from_covariance(const DataView& covariance, const PcaOptions& options,
+                            std::span<const double> mean, double n_samples) {
+  const Index cols = covariance.cols();
+  const Matrix matrix = checked_covariance(covariance);
+  check_options(options, cols);
+  if (!mean.empty() && std::ssize(mean) != cols) {
+    fail({"mean has ", mean.size(), " entries, but the covariance has ", cols, " columns"});
+  }
+  check_finite({mean.data(), 1, std::ssize(mean)}, "mean");
+  if (n_samples != 0) check_at_least("n_samples", n_samples, 2);
+  if (options.minka && n_samples == 0) fail({"n_components='mle' needs n_samples"});
+
+  const Columns columns{mean.empty() ? Vector(cols) : Vector(mean.begin(), mean.end()),
+                        as_eigen(matrix).diagonal(),
+                        1,
+                        n_samples,
+                        cols,
+                        false};
+  Pca model;
+  solve(model, columns, options, cols, [&](const RowVector& factors, double total, Wanted wanted) {
+    const double rounding = covariance.precision() == Precision::float32 ? 0x1p-23 : epsilon;
+    return leading_spectrum(scaled(matrix, factors), total, wanted, rounding);
+  });
+  return model;
+}
+
+}  // namespace covary
