@@ -1,0 +1,42 @@
+// NumPy arrays as the core's views, and the core's values as Python's.
+#pragma once
+
+#include <pybind11/numpy.h>
+#include <pybind11/stl.h>
+
+#include <optional>
+
+#include "covary/matrix.hpp"
+
+namespace covary::bindings {
+
+namespace py = pybind11;
+
+/// Python has converted these already, so no cast is ever made.
+using Doubles = py::array_t<double, py::array::c_style>;
+using OptionalDoubles = std::optional<Doubles>;
+
+/// Nothing unless `object` is exactly an ndarray: 2-D, aligned, and of native float32 or float64.
+std::optional<DataView> try_view(py::handle object);
+DataView view_of(py::handle object);
+std::span<const double> span_of(const OptionalDoubles& array);
+Matrix matrix_of(const Doubles& array);
+
+struct Output {
+  py::array array;
+  OutputView view;
+};
+
+/// A new array for the results of `data`, in its precision.
+Output make_output(const DataView& data, Index cols);
+
+/// Arrays become read-only views that keep `owner` alive, or copies if there is no owner.
+py::object to_python(const Matrix& value, py::handle owner = {});
+py::object to_python(const Vector& value, py::handle owner = {});
+py::object to_python(const std::vector<std::int32_t>& value, py::handle owner = {});
+template <class T>
+py::object to_python(const T& value, py::handle = {}) {
+  return py::cast(value);
+}
+
+}  // namespace covary::bindings

@@ -1,0 +1,98 @@
+// What every model's Python class has in common.
+#pragma once
+
+#include <functional>
+#include <type_traits>
+
+#include "arrays.hpp"
+#include "call.hpp"
+#include "covary/model_file.hpp"
+
+namespace covary::bindings {
+
+void register_runtime(py::module_& module);
+void register_model_file(py::module_& module);
+void register_reduce(py::module_& module);
+void register_cluster(py::module_& module);
+void register_classify(py::module_& module);
+
+/// The field `name` of `part`, looking into the parts inside it too; null if there is none.
+template <HasFields Part>
+py::object find_field(const Part& part, std::string_view name, py::handle owner) {
+  py::object found;
+  Part::fields(part, [&]<class Field>(std::string_view field, const Field& value) {
+    if constexpr (HasFields<Field>) {
+      if (name.starts_with(field) && name.substr(field.size()).starts_with('.')) {
+        found = find_field(value, name.substr(field.size() + 1), owner);
+      }
+    } else if (field == name) {
+      found = to_python(value, owner);
+    }
+  });
+  return found;
+}
+
+template <class Model>
+class ModelClass : public py::class_<Model> {
+ public:
+  ModelClass(py::module_& module, const char* name) : py::class_<Model>(module, name) {
+    this->attr("kind") = Model::kind;
+    this->def(py::init());
+    this->def_property_readonly("n_features", &Model::n_features);
+    this->def("field", [](py::handle self, std::string_view field) {
+      const py::object found = find_field(self.cast<const Model&>(), field, self);
+      return found ? found : py::none();
+    });
+    this->def("to_file", [](const Model& model, const Description& description) {
+      return ModelFile(model, description);
+    });
+    this->def_static("from_file", [](const ModelFile& file) { return file.model<Model>(); });
+  }
+
+  /// A method that computes a value from the model alone.
+  template <class Result>
+  ModelClass& derived(const char* name, Result (Model::*method)() const) {
+    this->def(name, [method](const Model& model) { return to_python((model.*method)()); });
+    return *this;
+  }
+
+  // Scoring methods return None unless X is an array with rows that the core can read in place and
+  // that has the right columns. Python then converts X, or explains what is wrong, and calls again.
+
+  /// One number a row.
+  template <class T>
+  ModelClass& scorer(const char* name, void (Model::*method)(const DataView&, std::span<T>) const) {
+    this->def(name, [method](const Model& model, py::handle rows) -> py::object {
+      const auto data = scorable(rows, model.n_features());
+      if (!data) return py::none();
+      py::array_t<T> out(data->rows());
+      const std::span cells(out.mutable_data(), data->rows());
+      score_without_gil(*data, [&] { (model.*method)(*data, cells); });
+      return out;
+    });
+    return *this;
+  }
+
+  /// `outputs(model)` numbers a row, from `inputs(model)`.
+  template <class Outputs, class Inputs = Index (Model::*)() const>
+  ModelClass& scorer(const char* name,
+                     void (Model::*method)(const DataView&, const OutputView&) const,
+                     Outputs outputs, Inputs inputs = &Model::n_features) {
+    this->def(name, [=](const Model& model, py::handle rows) -> py::object {
+      const auto data = scorable(rows, std::invoke(inputs, model));
+      if (!data) return py::none();
+      const Output out = make_output(*data, std::invoke(outputs, model));
+      score_without_gil(*data, [&] { (model.*method)(*data, out.view); });
+      return out.array;
+    });
+    return *this;
+  }
+
+ private:
+  static std::optional<DataView> scorable(py::handle rows, Index cols) {
+    const auto data = try_view(rows);
+    return data && data->rows() > 0 && data->cols() == cols ? data : std::nullopt;
+  }
+};
+
+}  // namespace covary::bindings

@@ -1,0 +1,10 @@
+#include "model.hpp"
+
+PYBIND11_MODULE(_covary_core, module) {
+  using namespace covary::bindings;
+  register_runtime(module);
+  register_model_file(module);
+  register_reduce(module);
+  register_cluster(module);
+  register_classify(module);
+}

@@ -1,0 +1,43 @@
+"""Find the structure in multivariate data: reduce, cluster and classify."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from covary._base.exceptions import (
+    ConvergenceWarning,
+    DataConversionWarning,
+    NotFittedError,
+    RankWarning,
+)
+from covary._base.runtime import build_info, get_num_threads, set_num_threads
+from covary._base.storage import load
+from covary._base.summary import Summary
+from covary.classify import LinearDiscriminantAnalysis
+from covary.cluster import KMeans
+from covary.reduce import PCA
+
+if TYPE_CHECKING:
+    from covary import datasets as datasets
+    from covary import plot as plot
+
+__version__: str = build_info()["version"]
+__all__ = [
+    "PCA",
+    "ConvergenceWarning",
+    "DataConversionWarning",
+    "KMeans",
+    "LinearDiscriminantAnalysis",
+    "NotFittedError",
+    "RankWarning",
+    "Summary",
+    "build_info",
+    "get_num_threads",
+    "load",
+    "set_num_threads",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name in ("datasets", "plot"):
+        return import_module(f"covary.{name}")
+    raise AttributeError(f"module 'covary' has no attribute {name!r}")

@@ -1,0 +1,63 @@
+"""Errors and warnings, which scikit-learn's handlers and filters catch too."""
+
+import functools
+import re
+import sys
+import warnings
+from typing import Any, TypeVar
+
+from covary._base.types import Names
+
+E = TypeVar("E", bound=Exception)
+
+
+class NotFittedError(ValueError, AttributeError):
+    """The estimator has no model yet."""
+
+
+class ParameterError(ValueError, TypeError):
+    """A parameter has the wrong type or value."""
+
+
+class ConvergenceWarning(UserWarning):
+    """An iteration ended short of what was asked, as by reaching `max_iter`."""
+
+
+class DataConversionWarning(UserWarning):
+    """Input had an unexpected shape, and was converted."""
+
+
+class RankWarning(UserWarning):
+    """The rows span fewer dimensions than the model has."""
+
+
+def _rebuild(kind: type[E], message: str) -> E:
+    return compatible(kind)(message)
+
+
+@functools.cache
+def _join(ours: type[E], theirs: type[Exception]) -> Any:
+    members = {"__module__": "covary", "__reduce__": lambda self: (_rebuild, (ours, str(self)))}
+    return type(ours.__name__, (ours, theirs), members)
+
+
+def compatible(kind: type[E]) -> type[E]:
+    """`kind`, or if scikit-learn is loaded a subclass of it and of its namesake there."""
+    theirs = getattr(sys.modules.get("sklearn.exceptions"), kind.__name__, None)
+    return kind if theirs is None else _join(kind, theirs)
+
+
+def warn(kind: type[Warning], message: str) -> None:
+    """Warns at the first caller outside this package."""
+    level, frame = 1, sys._getframe()
+    while frame.f_back and frame.f_globals.get("__name__", "").startswith("covary."):
+        level, frame = level + 1, frame.f_back
+    warnings.warn(message, compatible(kind), stacklevel=level)
+
+
+def name_columns(error: E, names: Names) -> E:
+    """Turns "column 3" in an error of the core's into "column 'age'"."""
+    by_number = {f"column {index}": f"column {name!r}" for index, name in enumerate(names or [])}
+    message = re.sub(r"\bcolumn \d+", lambda match: by_number.get(match[0], match[0]), str(error))
+    error.args = (message,)
+    return error

@@ -1,0 +1,127 @@
+"""Turns what users hold into arrays that the core reads in place. The core checks the cells."""
+
+from typing import Any
+
+import numpy as np
+
+from covary._base.types import Array, Doubles, Floats, Names
+from covary._native import core
+
+
+def as_frame(data: Any) -> Any:
+    """`data` as a narwhals frame, or None if it is not a data frame."""
+    if isinstance(data, np.ndarray | list | tuple):
+        return None
+    import narwhals.stable.v2 as nw
+
+    frame = nw.from_native(data, eager_only=True, pass_through=True)
+    return frame if isinstance(frame, nw.DataFrame) else None
+
+
+def read_table(data: Any, name: str = "X") -> tuple[Floats, Names]:
+    """A 2-D array of float32 or float64 with at least one cell, and a frame's column labels."""
+    if core.is_readable(data) and data.size:
+        return data, None
+    frame = as_frame(data)
+    labels = None if frame is None else frame.columns
+    array = as_array(data, name) if frame is None else _frame_cells(frame, name)
+    if array.ndim != 2:
+        raise ValueError(
+            f"{name} must be a 2D array of rows and columns, but has shape {array.shape}. Reshape "
+            "your data with reshape(-1, 1) if it is one column, or reshape(1, -1) if it is one row."
+        )
+    if array.size == 0:
+        lacking = "sample" if len(array) == 0 else "feature"
+        raise ValueError(
+            f"{name} has 0 {lacking}(s) (shape={array.shape}) while a minimum of 1 is required."
+        )
+    return _as_floats(array, name, labels), labels
+
+
+def read_numbers(values: Any, name: str, ndim: int) -> Doubles:
+    """A contiguous float64 array, for weights and parameters."""
+    array = as_array(values, name)
+    if array.ndim != ndim or array.size == 0:
+        raise ValueError(f"{name} must be a {ndim}D array of numbers, but has shape {array.shape}")
+    return np.ascontiguousarray(_as_floats(array, name, None), dtype=np.float64)
+
+
+def read_weights(weights: Any, rows: int) -> Doubles | None:
+    if weights is None:
+        return None
+    if np.isscalar(weights):
+        weights = np.full(rows, weights)
+    return read_numbers(weights, "sample_weight", 1)
+
+
+def as_array(data: Any, name: str) -> Array:
+    if hasattr(data, "nnz"):
+        raise TypeError(f"{name} is sparse, and dense data is required; use {name}.toarray()")
+    if hasattr(data, "mask") and isinstance(data, np.ma.MaskedArray) and np.ma.is_masked(data):
+        place = _place(np.argwhere(data.mask)[0], None)
+        raise ValueError(f"{name} has a masked cell at {place}; drop or fill in such cells")
+    try:
+        array = np.asarray(data)
+    except ValueError as error:
+        raise ValueError(f"the rows of {name} are not all of one length: {error}") from None
+    # One string in a list makes NumPy turn every cell into text.
+    is_coerced = array.dtype.kind in "US" and isinstance(data, list | tuple)
+    return np.asarray(data, dtype=object) if is_coerced else array
+
+
+def _frame_cells(frame: Any, name: str) -> Array:
+    import narwhals.stable.v2 as nw
+
+    for label, kind in frame.schema.items():
+        if kind.is_numeric() or kind in (nw.Boolean, nw.Object, nw.Unknown):
+            continue
+        raise ValueError(
+            f"column {label!r} of {name} holds {kind} values, not numbers; encode or drop it"
+        )
+    rows, cols = frame.shape
+    core.require_memory(4.0 * rows * cols, f"reading {name}", "pass it in chunks")
+    return np.asarray(frame.to_numpy()) if rows and cols else np.empty((rows, cols))
+
+
+def _place(index: Any, labels: Names) -> str:
+    if len(index) == 1:
+        return f"row {index[0]}"
+    return f"row {index[0]}, column {repr(labels[index[1]]) if labels else index[1]}"
+
+
+def _as_floats(array: Array, name: str, labels: Names) -> Floats:
+    kind = array.dtype.kind
+    if kind == "c":
+        raise ValueError(f"Complex data not supported: {name} has type {array.dtype}")
+    if kind in "OUST":
+        _check_objects(array, name, labels)
+    elif kind not in "biuf":
+        raise ValueError(f"{name} holds {array.dtype} values, not numbers; encode them first")
+    target = np.dtype(np.float32 if kind == "f" and array.itemsize == 4 else np.float64)
+    if array.dtype == target and array.flags.aligned:
+        return array
+    core.require_memory(
+        array.size * target.itemsize, f"converting {name} to {target}", "pass it in chunks"
+    )
+    return array.astype(target)
+
+
+def _check_objects(array: Array, name: str, labels: Names) -> None:
+    """Names the first cell that is not a number. Text never is, even if it would parse as one."""
+    if array.dtype == object and set(map(type, array.flat)) <= {float, int, bool}:
+        return
+    for index, cell in np.ndenumerate(array):
+        if isinstance(cell, str | bytes):
+            raise ValueError(
+                f"{name} has the text {str(cell)!r} at {_place(index, labels)}, where a number is "
+                "required; convert, encode or drop such strings"
+            )
+        if cell is None or type(cell).__name__ == "NAType":
+            raise ValueError(
+                f"{name} has a missing value (NaN) at {_place(index, labels)}; "
+                "drop or fill in such cells"
+            )
+        try:
+            float(cell)
+        except TypeError as error:
+            raise TypeError(f"{name} at {_place(index, labels)}: {error}") from None

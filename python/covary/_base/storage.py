@@ -1,0 +1,84 @@
+"""Estimators to and from the model file. The core reads and writes it; this adds the names."""
+
+import os
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import numpy as np
+
+from covary._base.labels import labels_from_text, labels_to_text
+from covary._native import core
+
+if TYPE_CHECKING:
+    from covary._base.estimator import Estimator
+    from covary._native._covary_core import _Model
+
+Model = TypeVar("Model", bound="_Model")
+
+#: The estimator for each kind of model. A file can pick only from these, so loading runs no code.
+ESTIMATORS: dict[str, type["Estimator[Any]"]] = {}
+
+
+def _storable(value: Any, default: Any) -> Any:
+    """Arrays become lists. A function or a generator is not data, so it reverts to the default."""
+    if value is None or isinstance(value, str):
+        return value
+    array = np.asarray(value)
+    return array.tolist() if array.dtype.kind in "biuf" else default
+
+
+def to_file(estimator: "Estimator[Any]") -> core.ModelFile:
+    import json
+
+    classes = estimator._classes
+    settings = {
+        "parameters": {
+            name: _storable(value, estimator._defaults[name])
+            for name, value in estimator.get_params().items()
+            if name in estimator._rules
+        },
+        "text_columns": estimator._has_text_columns,
+        "label_type": None if classes is None else classes.dtype.str,
+        "output": getattr(estimator, "_sklearn_output_config", None),
+    }
+    labels = [] if classes is None else labels_to_text(classes)
+    description = core.Description(estimator._columns or [], labels, json.dumps(settings))
+    file: core.ModelFile = estimator._started().to_file(description)
+    return file
+
+
+def model_from_bytes(model_type: type[Model], data: bytes) -> Model:
+    return model_type.from_file(core.ModelFile.from_bytes(data))
+
+
+def load(path: str | os.PathLike[str]) -> Any:
+    """The fitted estimator that `save` wrote, in Python or in C++. Loading runs no stored code."""
+    file = core.ModelFile.open(path)
+    if file.kind() not in ESTIMATORS:
+        raise ValueError(f"the file holds a {file.kind()!r} model, which needs a newer covary")
+    estimator = ESTIMATORS[file.kind()]()
+    estimator._model = estimator._model_type.from_file(file)
+    try:
+        _describe(estimator, file.description())
+    except (ValueError, TypeError, AttributeError, OverflowError, RecursionError) as error:
+        raise ValueError(f"the model file is damaged: {error}") from None
+    return estimator
+
+
+def _describe(estimator: "Estimator[Any]", description: core.Description) -> None:
+    import json
+
+    settings = json.loads(description.settings or "{}")
+    estimator.set_params(**settings.get("parameters", {}))
+    if settings.get("output"):
+        vars(estimator)["_sklearn_output_config"] = settings["output"]
+    if columns := description.column_names:
+        if len(columns) != estimator.n_features_in_:
+            raise ValueError("its column names do not match its columns")
+        estimator._columns = columns
+        estimator._has_text_columns = settings.get("text_columns", True)
+    if estimator._estimator_kind == "classifier":
+        count, texts = estimator._started().n_classes(), description.class_labels
+        label_type = settings.get("label_type") or "U"
+        estimator._classes = labels_from_text(texts, label_type) if texts else np.arange(count)
+        if len(estimator._classes) != count:
+            raise ValueError("its class labels do not match its classes")

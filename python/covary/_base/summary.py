@@ -1,0 +1,77 @@
+"""The tables that `summary()` returns, as text and as HTML."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+_MAX_ROWS = 40
+_MAX_COLUMNS = 12
+
+
+class Table:
+    """Numbers with a title and with names for their rows and columns."""
+
+    def __init__(
+        self, title: str, rows: Sequence[str], columns: Sequence[str], values: Any
+    ) -> None:
+        self.title = title
+        self.rows = list(rows)
+        self.columns = list(columns)
+        self.values = np.asarray(values, dtype=float).reshape(len(rows), len(columns))
+
+    def _heading(self) -> str:
+        sizes = [(len(self.rows), _MAX_ROWS, "rows"), (len(self.columns), _MAX_COLUMNS, "columns")]
+        cuts = [f"first {most} of {size} {what}" for size, most, what in sizes if size > most]
+        return f"{self.title} ({', '.join(cuts)})" if cuts else self.title
+
+    def _cells(self) -> list[list[str]]:
+        def text(value: float) -> str:
+            return f"{value:,.0f}" if 1e4 <= abs(value) < 1e12 else f"{value:.5g}"
+
+        shown = self.values[:_MAX_ROWS, :_MAX_COLUMNS]
+        body = [[name, *map(text, row)] for name, row in zip(self.rows, shown, strict=False)]
+        return [["", *self.columns[:_MAX_COLUMNS]], *body]
+
+    def __repr__(self) -> str:
+        cells = self._cells()
+        first, *widths = (max(map(len, column)) for column in zip(*cells, strict=True))
+        lines = [[row[0].ljust(first), *map(str.rjust, row[1:], widths)] for row in cells]
+        return "\n".join([f"{self._heading()}:", *map("  ".join, lines)])
+
+    def _repr_html_(self) -> str:
+        from html import escape
+
+        def line(row: list[str], tag: str) -> str:
+            rest = "".join(f"<{tag}>{escape(cell)}</{tag}>" for cell in row[1:])
+            return f"<tr><th>{escape(row[0])}</th>{rest}</tr>"
+
+        head, *body = self._cells()
+        return (
+            f"<table><caption>{escape(self._heading())}</caption><thead>{line(head, 'th')}</thead>"
+            f"<tbody>{''.join(line(row, 'td') for row in body)}</tbody></table>"
+        )
+
+
+class Summary:
+    """Print it, show it in a notebook, or take a whole table by its title: `summary[title]`."""
+
+    def __init__(self, lines: Sequence[str], tables: Sequence[Table]) -> None:
+        self.lines = list(lines)
+        self.tables = list(tables)
+
+    def __getitem__(self, title: str) -> Table:
+        return {table.title: table for table in self.tables}[title]
+
+    def __repr__(self) -> str:
+        return "\n\n".join(["\n".join(self.lines), *map(repr, self.tables)])
+
+    def _repr_html_(self) -> str:
+        from html import escape
+
+        tables = "".join(table._repr_html_() for table in self.tables)
+        return f"<div><p>{'<br>'.join(map(escape, self.lines))}</p>{tables}</div>"
+
+
+def numbered(prefix: str, count: int, first: int = 1) -> list[str]:
+    return [f"{prefix}{index}" for index in range(first, first + count)]

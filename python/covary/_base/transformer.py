@@ -1,0 +1,64 @@
+"""What estimators with a `transform` share."""
+
+import sys
+from collections.abc import Callable
+from typing import Any, Self
+
+import numpy as np
+
+from covary._base.estimator import Estimator, Model
+from covary._base.types import Array, Floats
+
+_CONTAINERS = ("default", "pandas", "polars")
+
+
+class Transformer(Estimator[Model]):
+    _sklearn_output_config: dict[str, str]  # The name that `clone` copies.
+
+    def _n_outputs(self) -> int:
+        raise NotImplementedError
+
+    def fit_transform(self, X: Any, y: Any = None, **fit_params: Any) -> Any:
+        """Fit, and transform the same rows."""
+        return self.fit(X, y, **fit_params).transform(X)  # type: ignore[attr-defined]
+
+    def get_feature_names_out(self, input_features: Any = None) -> Array:
+        """The names of the columns that `transform` returns."""
+        count = self._n_outputs()
+        if input_features is not None:
+            if self._has_text_columns and list(input_features) != self._columns:
+                raise ValueError("input_features is not equal to feature_names_in_")
+            if len(input_features) != self.n_features_in_:
+                raise ValueError(
+                    "input_features should have length equal to the number of features "
+                    f"({self.n_features_in_}), got {len(input_features)}"
+                )
+        prefix = type(self).__name__.lower()
+        return np.array([f"{prefix}{index}" for index in range(count)], dtype=object)
+
+    def set_output(self, *, transform: str | None = None) -> Self:
+        """Make `transform` return an array ("default"), or a "pandas" or "polars" frame."""
+        if transform is not None:
+            if transform not in _CONTAINERS:
+                raise ValueError(f"transform must be one of {_CONTAINERS}; got {transform!r}")
+            self._sklearn_output_config = {"transform": transform}
+        return self
+
+    def _transform(self, method: Callable[[Any, Any], Floats | None], X: Any) -> Any:
+        result = self._score(method, X)
+        if config := self.__dict__.get("_sklearn_output_config"):
+            container = config["transform"]
+        elif sklearn := sys.modules.get("sklearn"):
+            container = sklearn.get_config()["transform_output"]
+        else:
+            return result
+        if container == "pandas":
+            import pandas as pd
+
+            index = X.index if isinstance(X, pd.DataFrame) else None
+            return pd.DataFrame(result, index, self.get_feature_names_out(), copy=False)
+        if container == "polars":
+            import polars as pl
+
+            return pl.DataFrame(result, self.get_feature_names_out().tolist(), orient="row")
+        return result

@@ -1,0 +1,2 @@
+host_level: int
+built_levels: str

@@ -1,0 +1,5 @@
+"""Classification."""
+
+from covary.classify._lda import LinearDiscriminantAnalysis
+
+__all__ = ["LinearDiscriminantAnalysis"]

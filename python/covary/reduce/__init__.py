@@ -1,0 +1,5 @@
+"""Dimension reduction."""
+
+from covary.reduce._pca import PCA
+
+__all__ = ["PCA"]

@@ -1,0 +1,95 @@
+import numpy as np
+import pandas as pd
+import pytest
+import sklearn
+from sklearn import cluster, decomposition, discriminant_analysis, exceptions
+from sklearn.base import clone
+from sklearn.model_selection import GridSearchCV, cross_val_score
+from sklearn.pipeline import make_pipeline
+from sklearn.utils import estimator_checks as checks
+
+import covary
+from helpers import blobs, each_estimator
+
+PAIRS = [
+    (covary.PCA, decomposition.PCA),
+    (covary.KMeans, cluster.KMeans),
+    (covary.LinearDiscriminantAnalysis, discriminant_analysis.LinearDiscriminantAnalysis),
+]
+pytestmark = [
+    pytest.mark.filterwarnings("ignore:Estimator .* does not inherit from"),
+    pytest.mark.filterwarnings("ignore::covary.RankWarning"),  # Some checks have few rows.
+    pytest.mark.filterwarnings("ignore::covary.ConvergenceWarning"),
+    pytest.mark.filterwarnings("ignore:Skipping check check_array_api_input"),
+]
+
+
+@pytest.mark.parametrize("kind", [ours for ours, _ in PAIRS])
+def test_check_estimator(kind):
+    results = checks.check_estimator(kind(), on_fail=None)
+    assert [(r["check_name"], r["exception"]) for r in results if r["status"] == "failed"] == []
+
+
+@pytest.mark.parametrize("kind", [ours for ours, _ in PAIRS])
+@pytest.mark.parametrize(
+    "check",
+    [
+        checks.check_dataframe_column_names_consistency,
+        checks.check_get_feature_names_out_error,
+        checks.check_transformer_get_feature_names_out,
+        checks.check_transformer_get_feature_names_out_pandas,
+        checks.check_set_output_transform,
+        checks.check_set_output_transform_pandas,
+        checks.check_set_output_transform_polars,
+        checks.check_global_output_transform_pandas,
+        checks.check_global_set_output_transform_polars,
+    ],
+)
+def test_checks_that_check_estimator_leaves_out(kind, check):
+    check(kind.__name__, kind())
+
+
+@pytest.mark.parametrize(
+    "check",
+    [
+        checks.check_clustering,
+        checks.check_clusterer_compute_labels_predict,
+        checks.check_estimators_partial_fit_n_features,
+        checks.check_non_transformer_estimators_n_iter,
+    ],
+)
+def test_clustering_checks(check):
+    check("KMeans", covary.KMeans())
+
+
+@pytest.mark.parametrize(("ours", "theirs"), PAIRS)
+def test_has_the_same_parameters_methods_and_attributes(ours, theirs):
+    assert theirs().get_params().items() <= ours().get_params().items()
+    fitted = ours().fit(*blobs())
+    names = [name for name in dir(theirs().fit(*blobs())) if not name.startswith("_")]
+    assert [name for name in names if not hasattr(fitted, name)] == []
+
+
+def test_pipeline_and_grid_search(cancer):
+    X, y = pd.DataFrame(cancer[0]).add_prefix("c"), cancer[1]
+    steps = covary.PCA(scale=True), covary.KMeans(20, random_state=0)
+    pipeline = make_pipeline(*steps, covary.LinearDiscriminantAnalysis())
+    search = GridSearchCV(pipeline.set_output(transform="pandas"), {"pca__n_components": [1, 8]})
+    assert search.fit(X, y).best_params_ == {"pca__n_components": 8}
+    assert search.best_score_ > 0.9
+    assert search.best_estimator_[1].feature_names_in_[0] == "pca0"
+
+
+def test_metadata_routing():
+    X, y = blobs()
+    model = covary.LinearDiscriminantAnalysis().set_fit_request(sample_weight=True)
+    with sklearn.config_context(enable_metadata_routing=True):
+        model = clone(model.set_score_request(sample_weight=False))
+        found = cross_val_score(model, X, y, params={"sample_weight": 1.0 * (y > 0)})
+    assert np.mean(found) == pytest.approx(2 / 3)
+
+
+@each_estimator
+def test_not_fitted_is_sklearns_error_too(make):
+    with pytest.raises(exceptions.NotFittedError, match="not fitted yet"):
+        make().transform(blobs()[0])
