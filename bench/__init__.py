@@ -1,0 +1,1 @@
+"""Races covary against its peers: `python -m bench --help`."""

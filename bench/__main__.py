@@ -1,0 +1,73 @@
+"""Races covary against the installed peers, each in a process of its own."""
+
+import argparse
+import json
+import pickle
+import re
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from bench import report
+from bench.case import Case
+from bench.cases import CASES
+
+ROOT = Path(__file__).parent.parent
+TIME_LIMIT = 40  # Seconds for one contender's whole process.
+
+
+def run_contender(case: Case, contender: str, data_file: Path) -> dict[str, Any]:
+    command = [sys.executable, "-m", "bench.measure", case.name, contender, str(data_file)]
+    try:
+        done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, timeout=TIME_LIMIT)
+    except subprocess.TimeoutExpired:
+        return {"failure": f"over {TIME_LIMIT} s"}
+    if done.returncode:
+        return {"failure": done.stderr.strip().rpartition("\n")[2] or f"exit {done.returncode}"}
+    return json.loads(done.stdout.splitlines()[-1])
+
+
+def race(case: Case, only: list[str] | None) -> report.Race | None:
+    results = {}
+    print(case.name, file=sys.stderr)
+    with tempfile.TemporaryDirectory() as folder:
+        data_file = Path(folder) / "data"
+        data_file.write_bytes(pickle.dumps(case.data()))
+        for contender in case.contenders:
+            if only is not None and contender not in ["covary", *only]:
+                continue
+            result = run_contender(case, contender, data_file)
+            if "seconds" in result:
+                results[contender] = result
+                note = f"{report.duration(result['seconds'])}, loss {result['loss']:.7g}"
+            else:
+                note = result.get("failure", "not installed")
+            print(f"    {contender}: {note}", file=sys.stderr)
+    if "covary" not in results:
+        sys.exit("covary failed this case")
+    ours = results.pop("covary")
+    return report.Race(case, ours, results) if results else None
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m bench", description=__doc__)
+    parser.add_argument("pattern", nargs="?", default="", help="a regular expression for cases")
+    parser.add_argument("--list", action="store_true", help="name the cases, and run none")
+    parser.add_argument("--peers", nargs="*", help="race only these peers")
+    parser.add_argument("--write", action="store_true", help="put the table in docs/performance.md")
+    options = parser.parse_args()
+    chosen = [case for name, case in CASES.items() if re.search(options.pattern, name, re.I)]
+    if not chosen:
+        parser.error(f"no case matches {options.pattern!r}")
+    if options.list:
+        print("\n".join(case.name for case in chosen))
+        return
+    races = [result for case in chosen if (result := race(case, options.peers))]
+    print(report.setting(), report.table(races), sep="\n\n")
+    if options.write:
+        report.write_into(ROOT / "docs" / "performance.md", races)
+
+
+main()

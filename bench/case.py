@@ -1,0 +1,28 @@
+"""What a benchmark case is."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Data:
+    X: Any
+    y: np.ndarray
+
+
+#: Imports a library and prepares it, untimed, and returns the call to time. That takes a seed.
+Contender = Callable[[Data], Callable[[int], Any]]
+
+
+@dataclass(frozen=True)
+class Case:
+    name: str
+    data: Callable[[], Data]
+    contenders: Mapping[str, Contender]  #: "covary" and its peers.
+    #: Of what the timed call returned, recomputed in NumPy. Lower is better.
+    loss: Callable[[Data, Any], float]
+    goal: float  #: The ratio to the fastest peer that we aim for.
+    seeds: int = 1  #: If the work depends on the seed, time and loss are means over this many.

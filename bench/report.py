@@ -1,0 +1,84 @@
+"""The table of results."""
+
+import platform
+import re
+from dataclasses import dataclass
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+import covary
+from bench.case import Case
+
+HEADER = [
+    "Case",
+    "Ratio",
+    "Goal",
+    "covary",
+    "Fastest peer",
+    "Extra MB: ours, peer's",
+    "Loss: ours, peer's",
+]
+PEERS = ["scikit-learn", "scikit-learn-intelex", "aoclda", "onnxruntime", "numpy"]
+
+
+def duration(seconds: float) -> str:
+    unit, size = ("s", 1) if seconds >= 1 else ("ms", 1e-3) if seconds >= 1e-3 else ("µs", 1e-6)
+    return f"{float(f'{seconds / size:.3g}'):g} {unit}"
+
+
+@dataclass
+class Race:
+    case: Case
+    ours: dict[str, Any]
+    peers: dict[str, dict[str, Any]]
+
+    @property
+    def fastest(self) -> str:
+        return min(self.peers, key=lambda name: self.peers[name]["seconds"])
+
+    @property
+    def ratio(self) -> float:
+        return self.peers[self.fastest]["seconds"] / self.ours["seconds"]
+
+    def cells(self) -> list[str]:
+        sides = self.ours, self.peers[self.fastest]
+        return [
+            self.case.name,
+            f"{self.ratio:.1f}x",
+            f"{self.case.goal:g}x" + " (missed)" * (self.ratio < self.case.goal),
+            duration(self.ours["seconds"]),
+            f"{self.fastest} {duration(sides[1]['seconds'])}",
+            ", ".join("?" if s["memory"] is None else f"{s['memory'] / 1e6:.0f}" for s in sides),
+            ", ".join(f"{side['loss']:.7g}" for side in sides),
+        ]
+
+
+def table(races: list[Race]) -> str:
+    """Markdown, with the worst ratio for its goal first."""
+    ranked = sorted(races, key=lambda race: race.ratio / race.case.goal)
+    rows = [HEADER, ["---"] * len(HEADER), *(race.cells() for race in ranked)]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return "\n".join(f"| {' | '.join(map(str.ljust, row, widths))} |" for row in rows)
+
+
+def setting() -> str:
+    cpuinfo = Path("/proc/cpuinfo")
+    names = re.findall(r"model name\s*: (.*)", cpuinfo.read_text()) if cpuinfo.exists() else []
+    info = covary.build_info()
+    installed = {package.name: package.version for package in metadata.distributions()}
+    return (
+        f"{names[0] if names else platform.machine()}, {info['num_threads']} threads, "
+        f"{platform.system()}, Python {platform.python_version()}. covary {info['version']} at "
+        f"level {info['cpu_level']}, built by {info['compiler']} with Eigen {info['eigen']}. "
+        + ", ".join(f"{name} {installed[name]}" for name in PEERS if name in installed)
+        + "."
+    )
+
+
+def write_into(page: Path, races: list[Race]) -> None:
+    """Replaces what stands between the page's two markers."""
+    start, end = "<!-- bench:start -->", "<!-- bench:end -->"
+    before, rest = page.read_text(encoding="utf-8").split(start)
+    body = f"{start}\n{setting()}\n\n{table(races)}\n{end}"
+    page.write_text(before + body + rest.split(end)[1], encoding="utf-8")
