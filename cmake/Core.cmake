@@ -23,7 +23,7 @@ function(covary_configure target)
     target_compile_definitions(${target} PRIVATE NOMINMAX _CRT_SECURE_NO_WARNINGS)
   else()
     # Only the kernels fuse multiplies and adds, so scalar and vector code round alike.
-    target_compile_options(${target} PRIVATE -Wall -Wextra -ffp-contract=off -fno-math-errno
+    target_compile_options(${target} PRIVATE -Wall -Wextra -ffp-contract=off -fno-math-errno -Wno-psabi
       $<$<BOOL:${COVARY_WERROR}>:-Werror>)
   endif()
 endfunction()

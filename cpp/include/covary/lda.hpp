@@ -37,7 +37,10 @@ struct Lda {
   Matrix scalings;     ///< Columns x coordinates, of unit variance within classes.
   Vector separations;  ///< Each coordinate's prior-weighted variance between the class means.
   Vector shrinkage;    ///< The amount applied to each class.
-  Scatter shared;      ///< The covariance in use is `shared` plus `ridge` on the diagonal.
+  /// The covariance in use is `scatter_factor` times a scatter, plus `ridge` on the diagonal. The
+  /// scatter is that of `moments`, unless the classes were shrunk by amounts of their own.
+  double scatter_factor = 0;
+  Scatter shrunk_scatter;
   Vector ridge;
   Index n_components = 0;
   Index rank = 0;                ///< Of the covariance in use.
@@ -80,7 +83,8 @@ struct Lda {
     visit("scalings", self.scalings);
     visit("separations", self.separations);
     visit("shrinkage", self.shrinkage);
-    visit("shared", self.shared);
+    visit("scatter_factor", self.scatter_factor);
+    visit("shrunk_scatter", self.shrunk_scatter);
     visit("ridge", self.ridge);
     visit("n_components", self.n_components);
     visit("rank", self.rank);

@@ -5,7 +5,6 @@
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
-#include <new>
 #include <span>
 #include <type_traits>
 #include <vector>
@@ -47,18 +46,18 @@ struct MatrixView {
 namespace detail {
 
 /// Starts storage on a cache line, so that vectorised sums round the same way in every run.
+void* allocate_aligned(std::size_t bytes);
+void free_aligned(void* cells) noexcept;
+
 template <class T>
 struct AlignedAllocator {
   using value_type = T;
-  static constexpr std::align_val_t alignment{64};
 
   AlignedAllocator() = default;
   template <class U>
   AlignedAllocator(const AlignedAllocator<U>&) {}
-  T* allocate(std::size_t count) {
-    return static_cast<T*>(::operator new(count * sizeof(T), alignment));
-  }
-  void deallocate(T* cells, std::size_t) { ::operator delete(cells, alignment); }
+  T* allocate(std::size_t count) { return static_cast<T*>(allocate_aligned(count * sizeof(T))); }
+  void deallocate(T* cells, std::size_t) { free_aligned(cells); }
   bool operator==(const AlignedAllocator&) const = default;
 };
 
@@ -132,6 +131,8 @@ class Matrix {
   double operator()(Index row, Index col) const { return data()[row * cols_ + col]; }
   MatrixView<double> view() { return {data(), rows_, cols_}; }
   MatrixView<const double> view() const { return {data(), rows_, cols_}; }
+  /// Drops all but the first `count` rows.
+  void keep_rows(Index count) { cells_.resize(static_cast<std::size_t>((rows_ = count) * cols_)); }
   bool operator==(const Matrix&) const = default;
 
  private:

@@ -9,14 +9,12 @@ namespace {
 /// Larger buffers go back to the system after use, so that one big job does not pin its memory.
 constexpr std::size_t max_kept_bytes = std::size_t{8} << 20;
 
-using Allocator = detail::AlignedAllocator<std::byte>;
-
 struct Release {
-  void operator()(std::byte* bytes) const { Allocator().deallocate(bytes, 0); }
+  void operator()(void* bytes) const { detail::free_aligned(bytes); }
 };
 
 struct Buffer {
-  std::unique_ptr<std::byte, Release> bytes;
+  std::unique_ptr<void, Release> bytes;
   std::size_t size = 0;
 };
 
@@ -34,7 +32,7 @@ void* push_scratch(std::size_t bytes) {
   if (stack.depth == stack.buffers.size()) stack.buffers.emplace_back();
   Buffer& buffer = stack.buffers[stack.depth];
   if (buffer.size < bytes) {
-    buffer.bytes.reset(Allocator().allocate(bytes));
+    buffer.bytes.reset(detail::allocate_aligned(bytes));
     buffer.size = bytes;
   }
   ++stack.depth;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <Eigen/Core>
+#include <array>
 #include <bit>
 #include <cstdint>
 #include <utility>
@@ -41,6 +42,21 @@ constexpr Index padded(Index count) {
   return round_up(count, lanes<T>);
 }
 
+#if defined(__clang__) || __GNUC__ >= 12
+#define COVARY_HAS_SHUFFLES
+/// The compiler's own vector type, for the few things that Eigen 3.4's packets do through memory,
+/// which stalls, or in needless steps.
+template <class T, Index N>
+struct Native {
+  typedef T Type __attribute__((vector_size(N * sizeof(T))));
+};
+#else
+template <class T, Index N>
+struct Native {
+  using Type = std::array<T, N>;
+};
+#endif
+
 template <class T>
 struct Pack {
   using Raw = typename packet::packet_traits<T>::type;
@@ -50,16 +66,19 @@ struct Pack {
   COVARY_INLINE Pack(Raw value) : raw(value) {}
   COVARY_INLINE Pack(T value) : raw(packet::pset1<Raw>(value)) {}
 
-  /// Lane `i` is `value(i)`. Compilers turn this into vector loads and conversions.
+  /// Lane `i` is `value(i)`.
   template <class Value>
   static COVARY_INLINE Pack from(Value value) {
-    alignas(64) T cells[lanes<T>];
-    for (Index i = 0; i < lanes<T>; ++i) cells[i] = static_cast<T>(value(i));
-    return packet::pload<Raw>(cells);
+    return from(value, std::make_integer_sequence<Index, lanes<T>>());
+  }
+  template <class Value, Index... Lanes>
+  static COVARY_INLINE Pack from(Value value, std::integer_sequence<Index, Lanes...>) {
+    return std::bit_cast<Raw>(typename Native<T, lanes<T>>::Type{static_cast<T>(value(Lanes))...});
   }
   static COVARY_INLINE Pack load(const T* cells) { return packet::ploadu<Raw>(cells); }
-  template <class Other>
-  static COVARY_INLINE Pack load(const Other* cells) {
+  static COVARY_INLINE Pack load(const float* cells)
+    requires std::is_same_v<T, double>
+  {
     return from([cells](Index i) { return cells[i]; });
   }
   COVARY_INLINE void store(T* cells) const { packet::pstoreu(cells, raw); }
@@ -88,20 +107,74 @@ struct Pack {
   friend COVARY_INLINE Pack log(Pack a) { return packet::plog(a.raw); }
 };
 
-/// Transposes a square of `lanes<T>` packs.
+#ifdef COVARY_HAS_SHUFFLES
+
+template <Index... Lanes>
+COVARY_INLINE Pack<float> narrow(Pack<double> low, Pack<double> high,
+                                 std::integer_sequence<Index, Lanes...>) {
+  using Half = Native<float, lanes<double>>::Type;
+  return Pack<float>::Raw(__builtin_shufflevector(
+      __builtin_convertvector(low.raw, Half), __builtin_convertvector(high.raw, Half), Lanes...));
+}
+
+/// Two packs of doubles, rounded into one of floats.
+COVARY_INLINE Pack<float> narrow(Pack<double> low, Pack<double> high) {
+  return narrow(low, high, std::make_integer_sequence<Index, lanes<float>>());
+}
+
+/// Swaps the off-diagonal quarters of each square of side 2 * Size, then does so within those.
+template <Index Size, class T, Index... Lanes>
+COVARY_INLINE void transpose(Pack<T>* square, std::integer_sequence<Index, Lanes...> each) {
+  constexpr Index n = lanes<T>;
+  COVARY_UNROLL
+  for (Index i = 0; i < n; ++i) {
+    if (i & Size) continue;
+    using Values = typename Native<T, n>::Type;
+    const auto a = reinterpret_cast<Values>(square[i].raw);
+    const auto b = reinterpret_cast<Values>(square[i + Size].raw);
+    square[i].raw = __builtin_shufflevector(a, b, (Lanes & Size ? n + Lanes - Size : Lanes)...);
+    square[i + Size].raw =
+        __builtin_shufflevector(a, b, (Lanes & Size ? n + Lanes : Lanes + Size)...);
+  }
+  if constexpr (Size > 1) transpose<Size / 2>(square, each);
+}
+
+/// Transposes a square of `lanes<T>` packs, in fewer steps than Eigen 3.4 takes.
 template <class T>
 COVARY_INLINE void transpose(Pack<T>* square) {
-  packet::PacketBlock<typename Pack<T>::Raw, lanes<T>> block;
-  COVARY_UNROLL
-  for (Index i = 0; i < lanes<T>; ++i) block.packet[i] = square[i].raw;
-  packet::ptranspose(block);
-  COVARY_UNROLL
-  for (Index i = 0; i < lanes<T>; ++i) square[i].raw = block.packet[i];
+  transpose<lanes<T> / 2>(square, std::make_integer_sequence<Index, lanes<T>>());
+}
+
+#else
+
+COVARY_INLINE Pack<float> narrow(Pack<double> low, Pack<double> high) {
+  double cells[lanes<float>];
+  low.store(cells);
+  high.store(cells + lanes<double>);
+  return Pack<float>::from([&](Index i) { return cells[i]; });
 }
 
 template <class T>
-COVARY_INLINE void prefetch(const T* cell) {
+COVARY_INLINE void transpose(Pack<T>* square) {
+  packet::PacketBlock<typename Pack<T>::Raw, lanes<T>> block;
+  for (Index i = 0; i < lanes<T>; ++i) block.packet[i] = square[i].raw;
+  packet::ptranspose(block);
+  for (Index i = 0; i < lanes<T>; ++i) square[i].raw = block.packet[i];
+}
+
+#endif
+
+/// The cell `offset` from `base` need not exist.
+template <class T>
+COVARY_INLINE void prefetch(const T* base, Index offset = 0) {
+  const auto* cell =
+      reinterpret_cast<const T*>(reinterpret_cast<std::uintptr_t>(base) + offset * sizeof(T));
+#if defined(__GNUC__)
+  __builtin_prefetch(cell, 0, 2);
+  __asm__ volatile("");  // Or GCC deletes a function that only prefetches, as having no effect.
+#else
   packet::prefetch(cell);
+#endif
 }
 
 }  // namespace covary::simd

@@ -14,12 +14,6 @@ using simd::Pack;
 template <class T>
 using Cells = Eigen::Matrix<T, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
 
-/// A row length of an odd number of packs, so that a tile's rows do not share cache sets.
-template <class T>
-Index odd_stride(Index cols) {
-  return (ceil_div(cols, lanes<T>) | 1) * lanes<T>;
-}
-
 /// Products of B with a few vectors, a block of rows at a time.
 template <class T>
 class Projector {
@@ -41,7 +35,7 @@ class Projector {
     const Scratch<T> cells(block_rows * (stride + width));
     const Padded<T> tile{cells.data(), stride}, scores{tile.row(block_rows), width};
     for_each_block(rows, block_rows, [&](Range block) {
-      b_.load(block, tile);
+      b_.load(block, b_.cols(), tile);
       panel_product<T>(tile.view(block.count, b_.cols()), {vectors_.data(), width}, width, scores);
       visit(block, tile, scores.view(block.count, count_));
     });
@@ -56,10 +50,10 @@ class Projector {
 }  // namespace
 
 template <class T>
-void Centred::load(Range rows, Padded<T> tile) const {
-  const Index width = simd::padded<T>(cols());
+void Centred::load(Range rows, Index count, Padded<T> tile) const {
+  const Index width = simd::padded<T>(count);
   if (transposed) {
-    load_lanes(data, Range{0, data.rows()}, rows, origin, tile);
+    load_lanes(data, Range{0, count}, rows, origin, tile);
     for (Index j = 0; j < width && !weights.empty(); j += lanes<T>) {
       const auto root =
           sqrt(Pack<T>::from([&](Index i) { return j + i < cols() ? weights[j + i] : 0; }));
@@ -72,7 +66,7 @@ void Centred::load(Range rows, Padded<T> tile) const {
   const RowSet source = subset ? subset->part(rows) : RowSet(rows);
   const Scratch<std::int32_t> codes(rows.count);
   for (Index i = 0; i < rows.count && groups.size() > 0; ++i) codes[i] = groups[source[i]];
-  load_rows(data, source, {0, cols()}, origin, tile, groups.size() > 0 ? codes.data() : nullptr);
+  load_rows(data, source, {0, count}, origin, tile, groups.size() > 0 ? codes.data() : nullptr);
   for (Index i = 0; i < rows.count && !weights.empty(); ++i) {
     const Pack<T> root = static_cast<T>(std::sqrt(weights[source[i]]));
     for (Index j = 0; j < width; j += lanes<T>) {
@@ -81,16 +75,16 @@ void Centred::load(Range rows, Padded<T> tile) const {
   }
 }
 
-template void Centred::load(Range, Padded<float>) const;
-template void Centred::load(Range, Padded<double>) const;
+template void Centred::load(Range, Index, Padded<float>) const;
+template void Centred::load(Range, Index, Padded<double>) const;
 
-RowMatrix Centred::to_dense() const {
+Matrix Centred::to_dense() const {
   constexpr Index block_rows = 8;
-  RowMatrix result(rows(), cols());
+  Matrix result(rows(), cols());
   parallel_blocks(rows(), block_rows, 2.0 * cols(), [&](Range block) {
     const Scratch<double> cells(block_rows * simd::padded<double>(cols()));
     const Padded<double> tile{cells.data(), simd::padded<double>(cols())};
-    load(block, tile);
+    load(block, cols(), tile);
     for (Index i = 0; i < block.count; ++i) {
       std::copy_n(tile.row(i), cols(), &result(block.first + i, 0));
     }
@@ -99,10 +93,8 @@ RowMatrix Centred::to_dense() const {
 }
 
 Precision fast_precision(const DataView& data) {
-  // Rounding averages out over many cells, and small or narrow jobs gain nothing.
-  const Index narrow_side = std::min(data.rows(), data.cols());
-  const bool large = narrow_side > 8 && data.rows() * data.cols() > 100'000;
-  return large ? data.precision() : Precision::float64;
+  // Rounding averages out over many cells, and small jobs gain nothing.
+  return data.rows() * data.cols() > 100'000 ? data.precision() : Precision::float64;
 }
 
 RowMatrix project(const Centred& b, const RowMatrix& vectors, Precision precision) {

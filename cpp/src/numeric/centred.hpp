@@ -24,9 +24,13 @@ struct Centred {
   /// The row of `data` behind row `index`.
   Index source_row(Index index) const { return subset ? (*subset)[index] : index; }
 
+  /// Whether B's columns are contiguous, so that loading many rows at once is much the cheaper.
+  bool loads_by_transposing() const { return transposed != is_column_major(data); }
+
+  /// The first `count` columns of `rows`.
   template <class T>
-  void load(Range rows, Padded<T> tile) const;
-  RowMatrix to_dense() const;
+  void load(Range rows, Index count, Padded<T> tile) const;
+  Matrix to_dense() const;
 };
 
 /// float32 if the data is, and B is large enough to gain from float32 products.

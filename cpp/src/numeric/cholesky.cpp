@@ -13,24 +13,30 @@ constexpr Index block = 48;
 
 }  // namespace
 
-std::optional<Cholesky> Cholesky::of(const Matrix& matrix, double least_eigenvalue) {
+std::optional<Cholesky> Cholesky::of(Matrix matrix, double least_eigenvalue, double zero) {
   Cholesky result;
-  result.upper_ = as_eigen(matrix);
-  if (!result.factorize(least_eigenvalue)) return std::nullopt;
+  result.upper_ = std::move(matrix);
+  if (!result.factorize(least_eigenvalue, zero)) return std::nullopt;
   if (!(result.estimate_smallest_eigenvalue() > least_eigenvalue)) return std::nullopt;
   return result;
 }
 
-bool Cholesky::factorize(double least_pivot) {
-  const Index size = upper_.rows();
+bool Cholesky::factorize(double least_pivot, double zero) {
+  auto u = as_eigen(upper_);
+  const Index size = u.rows();
   block_inverses_.setZero(size, std::min(size, block));
   for (Index first = 0; first < size; first += block) {
     const Index count = std::min(block, size - first), rest = size - first - count;
-    subtract_product(upper_.block(first, first, count, count + rest),
-                     upper_.block(0, first, first, count).transpose(),
-                     upper_.topRightCorner(first, count + rest));
-    auto square = upper_.block(first, first, count, count);
+    subtract_product(u.block(first, first, count, count + rest),
+                     u.block(0, first, first, count).transpose(),
+                     u.topRightCorner(first, count + rest));
+    auto square = u.block(first, first, count, count);
     for (Index i = 0; i < count; ++i) {
+      if (std::abs(square(i, i)) <= zero) {
+        dependent_.push_back(first + i);
+        square.row(i).setZero();
+        square(i, i) = 1;
+      }
       if (!(square(i, i) > least_pivot)) return false;
       square.row(i).head(i).setZero();
       square.row(i) *= 1 / std::sqrt(square(i, i));
@@ -42,11 +48,23 @@ bool Cholesky::factorize(double least_pivot) {
       for (Index j = i + 1; j < count; ++j) inverse.row(i) -= square(i, j) * inverse.row(j);
       inverse.row(i) *= 1 / square(i, i);
     }
-    auto beside = upper_.block(first, first + count, count, rest);
+    auto beside = u.block(first, first + count, count, rest);
     beside = product(inverse.transpose(), beside);
-    upper_.block(first, 0, count, first).setZero();
+    u.block(first, 0, count, first).setZero();
+    for (const Index row : dependent_) {
+      if (row >= first) beside.row(row - first).setZero();
+    }
   }
   return true;
+}
+
+RowMatrix Cholesky::null_space() const {
+  RowMatrix rows = RowMatrix::Zero(std::ssize(dependent_), upper_.cols());
+  if (dependent_.empty()) return rows;
+  for (Index i = 0; i < rows.rows(); ++i) rows(i, dependent_[i]) = 1;
+  solve_transposed(rows);
+  orthonormalize_rows(rows);
+  return rows;
 }
 
 /// From above, by inverse iteration: close enough to tell a singular matrix from a regular one.
@@ -64,23 +82,24 @@ double Cholesky::estimate_smallest_eigenvalue() const {
 }
 
 void Cholesky::solve(Eigen::Ref<RowMatrix> rows) const {
-  const Index size = upper_.rows();
+  auto u = as_eigen(upper_);
+  const Index size = u.rows();
   for_each_block({0, size}, block, [&](Range cols) {
     auto part = rows.middleCols(cols.first, cols.count);
     part = product(part, block_inverses_.block(cols.first, 0, cols.count, cols.count));
     subtract_product(rows.rightCols(size - cols.end()), part,
-                     upper_.block(cols.first, cols.end(), cols.count, size - cols.end()));
+                     u.block(cols.first, cols.end(), cols.count, size - cols.end()));
   });
 }
 
 void Cholesky::solve_transposed(Eigen::Ref<RowMatrix> rows) const {
-  const Index size = upper_.rows();
+  auto u = as_eigen(upper_);
+  const Index size = u.rows();
   for (Index first = (size - 1) / block * block; first >= 0; first -= block) {
     const Index count = std::min(block, size - first), rest = size - first - count;
     auto part = rows.middleCols(first, count);
-    part -=
-        product(upper_.block(first, first + count, count, rest), rows.rightCols(rest).transpose())
-            .transpose();
+    part -= product(u.block(first, first + count, count, rest), rows.rightCols(rest).transpose())
+                .transpose();
     part = product(part, block_inverses_.block(first, 0, count, count).transpose());
   }
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <vector>
 
 #include "numeric/dense.hpp"
 
@@ -9,20 +10,24 @@ namespace covary {
 /// A = U'U for a symmetric positive definite A.
 class Cholesky {
  public:
-  /// Nothing if A has an eigenvalue below about `least_eigenvalue`.
-  static std::optional<Cholesky> of(const Matrix& matrix, double least_eigenvalue);
+  /// Nothing if A has an eigenvalue below about `least_eigenvalue`. A column whose pivot is within
+  /// `zero` of 0 depends on earlier ones: it is let through, as if 1 were added to its diagonal.
+  static std::optional<Cholesky> of(Matrix matrix, double least_eigenvalue, double zero = -1);
 
-  const RowMatrix& upper() const { return upper_; }
+  auto upper() const { return as_eigen(upper_); }
+  /// Orthonormal rows that span the null space that the dependent columns make.
+  RowMatrix null_space() const;
   /// rows = rows U^-1, which has unit covariance if `rows` has covariance A.
   void solve(Eigen::Ref<RowMatrix> rows) const;
   /// rows = rows U'^-1
   void solve_transposed(Eigen::Ref<RowMatrix> rows) const;
 
  private:
-  bool factorize(double least_pivot);
+  bool factorize(double least_pivot, double zero);
   double estimate_smallest_eigenvalue() const;
 
-  RowMatrix upper_;
+  Matrix upper_;
+  std::vector<Index> dependent_;
   RowMatrix block_inverses_;  ///< Of the squares on U's diagonal, one under the other.
 };
 

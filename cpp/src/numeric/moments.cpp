@@ -124,7 +124,8 @@ Scatter root_scatter(const Source& source, Pilot& pilot, RowVector& weights) {
   const Index groups = source.groups.classes();
   for (int pass = 1;; ++pass) {
     const Origin origin(view(pilot.centers));
-    RowMatrix root = source.around(origin).to_dense();
+    Matrix cells = source.around(origin).to_dense();
+    auto root = as_eigen(cells);
     Sums sums{RowVector::Zero(groups), RowMatrix::Zero(groups, root.cols()),
               RowVector::Zero(root.cols())};
     for (Index i = 0; i < root.rows(); ++i) {
@@ -140,7 +141,7 @@ Scatter root_scatter(const Source& source, Pilot& pilot, RowVector& weights) {
       root.row(i) -= std::sqrt(weight_of(source.weights, row)) * shifts.row(source.groups[row]);
     }
     weights = std::move(sums.weights);
-    return {to_matrix(root), true};
+    return {std::move(cells), true};
   }
 }
 

@@ -1,55 +1,61 @@
-// B'B in one pass. A slab of rows is loaded, and each panel of columns is multiplied with the
-// panels up to it. Tall data is cut into chunks of rows with sums of their own; when those sums
-// would be large, there is one chunk, and the threads share out each slab's panels.
+#pragma once
+
 #include <cmath>
-#include <vector>
 
 #include "base/checks.hpp"
 #include "base/scratch.hpp"
 #include "numeric/centred.hpp"
 
 namespace covary {
-namespace {
 
-using simd::lanes;
-using simd::Pack;
-
+/// Sums B'B and the groups' sums. A slab of rows is loaded, and each panel of its columns is
+/// multiplied with the panels up to it.
 template <class T>
-class Accumulator {
+class PanelProducts {
  public:
   static constexpr Index panel = panel_width<T>;
 
-  explicit Accumulator(const Centred& b)
+  explicit PanelProducts(const Centred& b)
       : b_(b),
         width_(simd::padded<T>(b.cols())),
         panels_(ceil_div(width_, panel)),
         groups_(b.groups.classes()),
         cells_(RowVector::Zero(offset(panels_) + groups_ * (width_ + 1))) {}
 
-  void add(Range rows) {
+  /// The most parts that are worth cutting the columns into.
+  static Index most_parts(const Centred& b) { return b.cols() / (2 * panel) + 1; }
+
+  /// Adds `rows` to one of `parts` sets of panels. Each part loads the columns that it needs for
+  /// itself, so parts may run at once and share nothing, and the cut changes no bits.
+  void add(Range rows, Index part, Index parts) {
+    const auto edge = [&](Index index) {  // Equal areas of the triangle.
+      return index == parts ? panels_
+                            : std::lround(std::sqrt(1.0 * index / parts) * width_ / panel);
+    };
+    const Index first = edge(part), end = edge(part + 1);
+    if (first == end) return;
     // Narrow slabs are rows that fit the L1 cache. Wide ones are stored panel by panel, so that the
     // kernel reads both operands in order.
     constexpr Index narrow_bytes = 32 << 10, wide_rows = 192;
-    const bool narrow = width_ <= 4 * panel;
+    const bool narrow = width_ <= 6 * panel;
     const Index depth =
-        std::min(rows.count, narrow ? std::clamp<Index>(narrow_bytes / sizeof(T) / width_, 96, 256)
+        std::min(rows.count, narrow ? std::clamp<Index>(narrow_bytes / sizeof(T) / width_, 128, 256)
                                     : wide_rows);
-    const Scratch<T> cells(depth * panels_ * panel);
-    const Slab slab{{cells.data(), narrow ? width_ : panel}, narrow ? panel : depth * panel};
+    const Index cols = std::min(b_.cols(), end * panel), stride = odd_stride<T>(width_);
+    const Scratch<T> cells(depth * (narrow ? stride : end * panel));
+    const Slab slab{{cells.data(), narrow ? stride : panel}, narrow ? panel : depth * panel};
     for_each_block(rows, depth, [&](Range block) {
-      narrow ? b_.load(block, slab.first) : load_panels(block, slab);
-      if (!b_.transposed) add_weights(block);
-      const double cycles = product_cycles<T>(0.5 * block.count * width_ * width_);
-      parallel_for(panels_, cycles, [&](Index task) {
-        // Long and short panels alternate, so that every thread's share is about equal.
-        const Index index = task % 2 ? task / 2 : panels_ - 1 - task / 2;
-        add_products(slab, block.count, index);
+      narrow ? b_.load(block, cols, slab.first) : load_panels(block, cols, slab);
+      if (!b_.transposed && end == panels_) add_weights(block);
+      for (Index index = first; index < end; ++index) {
+        if (!narrow) check_cancelled();
+        add_products(slab, block, index, narrow && !b_.transposed && !b_.subset);
         if (!b_.transposed) add_sums(slab, block, index);
-      });
+      }
     });
   }
 
-  void merge(const Accumulator& other) { cells_ += other.cells_; }
+  void merge(const PanelProducts& other) { cells_ += other.cells_; }
 
   CrossProducts finish() {
     const Index cols = b_.cols();
@@ -80,26 +86,34 @@ class Accumulator {
   Padded<double> sums() { return {cells_.data() + offset(panels_), width_}; }
   Index panel_cols(Index index) const { return std::min(panel, b_.cols() - index * panel); }
 
-  void load_panels(Range block, const Slab& slab) const {
-    const Index step =
-        b_.transposed || b_.data.visit([](auto x) { return x.row_stride == 1; }) ? 2 * lanes<T> : 4;
-    parallel_blocks(block.count, step, static_cast<double>(width_), [&](Range part) {
-      const Scratch<T> cells(step * (width_ + lanes<T>));
-      const Padded<T> tile{cells.data(), (width_ / lanes<T> | 1) * lanes<T>};
-      b_.load({block.first + part.first, part.count}, tile);
-      for (Index j = 0; j < width_; j += lanes<T>) {
-        const Padded<T> target = slab[j / panel].at(part.first, j % panel);
-        for (Index i = 0; i < part.count; ++i) Pack<T>::load(tile.row(i) + j).store(target.row(i));
+  void load_panels(Range block, Index cols, const Slab& slab) const {
+    const Index step = b_.loads_by_transposing() ? 4 * simd::lanes<T> : 2;
+    const Scratch<T> cells(step * odd_stride<T>(cols));
+    const Padded<T> tile{cells.data(), odd_stride<T>(cols)};
+    for (Index first = 0; first < block.count; first += step) {
+      const Index count = std::min(step, block.count - first);
+      b_.load({block.first + first, count}, cols, tile);
+      for (Index index = 0; index * panel < cols; ++index) {
+        const Index width = std::min(panel, cols - index * panel);
+        const Padded<T> source = tile.at(0, index * panel), target = slab[index].at(first, 0);
+        for (Index i = 0; i < count; ++i) {
+          for (Index j = 0; j < width; j += simd::lanes<T>) {
+            simd::Pack<T>::load(source.row(i) + j).store(target.row(i) + j);
+          }
+        }
       }
-    });
+    }
   }
 
-  void add_products(const Slab& slab, Index depth, Index index) {
-    const Index cols = panel_cols(index);
+  void add_products(const Slab& slab, Range block, Index index, bool prefetch) {
+    const Index cols = panel_cols(index), depth = block.count;
+    const Index calls = panels_ * (panels_ - 1) / 2 + width_ / simd::lanes<T>;
+    Index call = index * (index - 1) / 2 + index * tile_packs;
     // Rows `rows` of the square for the panels `left` and `index`, from column `skip` on.
     const auto add_block = [&](Index left, Range rows, Index skip) {
       const MatrixView<const T> a =
           slab[left].at(0, rows.first).view(depth, rows.count).transposed();
+      if (prefetch) prefetch_rows(b_.data, {block.end(), depth}, call++, calls);
       const Padded<double> target = products(index).at(left * panel + rows.first, skip);
       if constexpr (std::is_same_v<T, double>) {
         panel_product<T>(a, slab[index].at(0, skip), cols - skip, target, Update::add);
@@ -107,15 +121,15 @@ class Accumulator {
         alignas(64) T square[panel * panel];
         panel_product<T>(a, slab[index].at(0, skip), cols - skip, {square, panel});
         for (Index i = 0; i < rows.count; ++i) {
-          for (Index j = 0; j < cols - skip; j += lanes<double>) {
-            Pack<double>::load(square + i * panel + j).add_to(target.row(i) + j);
+          for (Index j = 0; j < cols - skip; j += simd::lanes<double>) {
+            simd::Pack<double>::load(square + i * panel + j).add_to(target.row(i) + j);
           }
         }
       }
     };
     for (Index left = 0; left < index; ++left) add_block(left, {0, panel}, 0);
-    for (Index j = 0; j < cols; j += lanes<T>)
-      add_block(index, {j, std::min(lanes<T>, cols - j)}, j);
+    for (Index j = 0; j < cols; j += simd::lanes<T>)
+      add_block(index, {j, std::min(simd::lanes<T>, cols - j)}, j);
   }
 
   void add_weights(Range block) {
@@ -142,10 +156,10 @@ class Accumulator {
     }
     for (Index i = 0; i < block.count; ++i) {
       const Index row = b_.source_row(block.first + i);
-      const Pack<double> root = b_.weights.empty() ? 1 : std::sqrt(b_.weights[row]);
+      const simd::Pack<double> root = b_.weights.empty() ? 1 : std::sqrt(b_.weights[row]);
       double* total = totals.row(b_.groups[row]);
-      for (Index j = 0; j < cols; j += lanes<double>) {
-        fma(root, Pack<double>::load(tile.row(i) + j), Pack<double>::load(total + j))
+      for (Index j = 0; j < cols; j += simd::lanes<double>) {
+        fma(root, simd::Pack<double>::load(tile.row(i) + j), simd::Pack<double>::load(total + j))
             .store(total + j);
       }
     }
@@ -157,28 +171,5 @@ class Accumulator {
   Index groups_;
   RowVector cells_;  ///< The upper triangle by panels, then the groups' sums, then their weights.
 };
-
-}  // namespace
-
-CrossProducts cross_products(const Centred& b, Precision precision) {
-  return with_precision(precision, [&]<class T>() {
-    // At this many rows for each row of a chunk's sums, all the sums are under 4% of the input.
-    constexpr Index rows_per_sum = 32;
-    const double width = static_cast<double>(simd::padded<T>(b.cols()));
-    const double cycles = b.rows() * (width / 2 + 4 + product_cycles<T>(width * width / 2));
-    const Index most = b.rows() / (rows_per_sum * (b.cols() + b.groups.classes()));
-    const Index chunks = task_count(cycles, std::min<Index>(most, 32));
-    std::vector<std::optional<Accumulator<T>>> parts(chunks);
-    parallel_for(chunks, cycles,
-                 [&](Index chunk) { parts[chunk].emplace(b).add(share(b.rows(), chunks, chunk)); });
-    for (Index chunk = 1; chunk < chunks; ++chunk) parts[0]->merge(*parts[chunk]);
-    return parts[0]->finish();
-  });
-}
-
-Matrix cross_products(MatrixView<const double> b) {
-  if (b.rows == 0) return Matrix(b.cols, b.cols);
-  return cross_products({b, Origin(Vector(b.cols))}, Precision::float64).products;
-}
 
 }  // namespace covary

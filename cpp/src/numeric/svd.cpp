@@ -20,6 +20,11 @@ Index resolved(const RowVector& values, Precision precision) {
   return (values.array() >= least_ratio(precision) * values[0]).count();
 }
 
+/// The ratio of squared singular values below which even an SVD finds only rounding error.
+double rounding_level(Index size) {
+  return 256 * size * epsilon * epsilon;
+}
+
 Index count_of(const Wanted& wanted, const RowVector& values) {
   return wanted.rule ? (*wanted.rule)(values.cwiseMax(0)) : wanted.count;
 }
@@ -46,7 +51,7 @@ bool is_accurate(const Eigenpairs& pairs, Index count, Index size, double total,
 /// cross-products, taken afresh from the data, have errors as small. Each round gains 6 digits.
 void refine(const Centred& b, Eigenpairs& pairs) {
   const Index size = pairs.values.size();
-  const double zero = 256 * size * epsilon * epsilon * pairs.values[0];
+  const double zero = rounding_level(size) * pairs.values[0];
   for (Index done = 0; done < size && pairs.values[done] > zero;) {
     done += resolved(pairs.values.tail(size - done), Precision::float64);
     if (done == size) break;
@@ -128,11 +133,34 @@ RowVector unit_diagonal_factors(const Vector& squares) {
   return (as_eigen(squares).array() > 0).select(as_eigen(squares).cwiseSqrt().cwiseInverse(), 1);
 }
 
+/// A root with fewer rows than columns, in the basis of its left singular vectors. The turn is
+/// orthogonal, so it loses nothing; rows that it leaves at rounding level are dropped.
+Matrix turned(const Scatter& root) {
+  const Matrix& cells = root.cells;
+  const RowVector factors = unit_diagonal_factors(root.diagonal());
+  const Origin origin(Vector(cells.cols()), to_vector(factors));
+  const Matrix gram = cross_products({cells, origin, {}, {}, true}, Precision::float64).products;
+  const Eigenpairs pairs = symmetric_eigen(gram.view());
+  Matrix result(cells.rows(), cells.cols());
+  multiply(view(pairs.vectors), cells.view(), result.view());
+  const double zero = rounding_level(cells.rows()) * pairs.values[0];
+  Index kept = cells.rows();
+  while (kept > 0 && as_eigen(result).row(kept - 1).cwiseProduct(factors).squaredNorm() <= zero)
+    --kept;
+  result.keep_rows(kept);
+  return result;
+}
+
 /// Back from standardised columns. A constant column stays exactly zero.
 Matrix root_from(const Spectrum& spectrum, const Vector& squares) {
   const Index rank = (spectrum.squares.array() > 0).count();
-  return to_matrix(spectrum.squares.head(rank).cwiseSqrt().asDiagonal() *
-                   spectrum.vectors.topRows(rank) * as_eigen(squares).cwiseSqrt().asDiagonal());
+  const RowVector lengths = as_eigen(squares).cwiseSqrt();
+  Matrix root(rank, lengths.size());
+  for (Index i = 0; i < rank; ++i) {
+    as_eigen(root).row(i) =
+        std::sqrt(spectrum.squares[i]) * spectrum.vectors.row(i).cwiseProduct(lengths);
+  }
+  return root;
 }
 
 }  // namespace
@@ -167,17 +195,13 @@ Matrix compact_root(const DataView& data, std::span<const double> center, Weight
                     const Scatter& scatter) {
   const Vector squares = scatter.diagonal();
   const RowVector factors = unit_diagonal_factors(squares);
-  Matrix standardized;
-  if (!scatter.is_root) {
-    standardized = scaled(scatter.cells, factors);
-    if (const auto cholesky = Cholesky::of(standardized, least_ratio(Precision::float64))) {
-      return to_matrix(cholesky->upper() * factors.cwiseInverse().asDiagonal());
-    }
+  const Matrix standardized = scaled(scatter.cells, factors);
+  if (const auto cholesky = Cholesky::of(standardized, least_ratio(Precision::float64))) {
+    return to_matrix(cholesky->upper().array().rowwise() / factors.array());
   }
-  const Origin origin(center, {factors.data(), center.size()});
-  const Wanted all{std::min(data.rows(), data.cols())};
-  return root_from(leading_spectrum({data, origin, weights}, 0, all, Precision::float64,
-                                    scatter.is_root ? nullptr : &standardized),
+  const Origin origin(center, to_vector(factors));
+  return root_from(leading_spectrum({data, origin, weights}, 0, {data.cols()}, Precision::float64,
+                                    &standardized),
                    squares);
 }
 
@@ -185,9 +209,8 @@ Matrix compact_root(const Scatter& scatter) {
   const Matrix& cells = scatter.cells;
   if (scatter.is_root) {
     if (cells.rows() == 0) return cells;
-    const Vector zeros(cells.cols());
-    if (cells.rows() < cells.cols()) return compact_root(cells, zeros, {}, scatter);
-    return compact_root(cells, zeros, {}, {scatter.dense(), false});
+    if (cells.rows() < cells.cols()) return turned(scatter);
+    return compact_root(cells, Vector(cells.cols()), {}, {scatter.dense(), false});
   }
   const Vector squares = scatter.diagonal();
   const Matrix standardized = scaled(cells, unit_diagonal_factors(squares));

@@ -32,7 +32,7 @@ Spectrum leading_spectrum(const Centred& a, double total, const Wanted& wanted, 
 Spectrum leading_spectrum(const Matrix& products, double total, const Wanted& wanted,
                           double rounding = epsilon);
 
-/// A root of `scatter`, the scatter of `data` about `center`, with no more rows than columns. Small
+/// A root of the dense `scatter` of `data` about `center`, with no more rows than columns. Small
 /// directions are as accurate as in an SVD of the standardised columns.
 Matrix compact_root(const DataView& data, std::span<const double> center, Weights weights,
                     const Scatter& scatter);

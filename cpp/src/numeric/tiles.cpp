@@ -9,36 +9,92 @@ namespace {
 using simd::lanes;
 using simd::Pack;
 
+/// How far ahead to ask for cells: what memory delivers in the time that one request takes.
+constexpr Index prefetch_bytes = 8 << 10;
+/// Data up to this size is likely in a cache already, where asking ahead only costs time.
+constexpr Index cached_bytes = 16 << 20;
+
+/// A pack's worth of cells, side by side in memory.
+template <class In>
+struct Adjacent {
+  const In* cells;
+
+  template <class T>
+  COVARY_INLINE Pack<T> pack(Index first = 0) const {
+    return Pack<T>::load(cells + first);
+  }
+};
+
+/// A pack's worth of cells, of which number i is `cell(i)`.
+template <class Cell>
+struct Scattered {
+  Cell cell;
+
+  template <class T>
+  COVARY_INLINE Pack<T> pack(Index first = 0) const {
+    return Pack<T>::from([&](Index i) { return cell(first + i); });
+  }
+};
+
+template <class In>
+Adjacent(const In*) -> Adjacent<In>;
+template <class Cell>
+Scattered(Cell) -> Scattered<Cell>;
+
 /// Centres cells of type In into packs of type Out, in the wider of the two types.
 template <class In, class Out>
 struct Centring {
   using Wide = std::common_type_t<In, Out>;
+  static constexpr Index halves = lanes<Out> / lanes<Wide>;
   Origin::Cells<Wide> origin;
 
-  /// A pack of consecutive columns from `col` (Step 1), or of cells of the one column (Step 0).
-  template <int Step, class Cell>
-  COVARY_INLINE Pack<Out> apply(const Cell* cells, Index col) const {
-    if constexpr (std::is_same_v<Wide, Out>) {
-      const auto at = [col](const Out* part) {
-        return Step ? Pack<Out>::load(part + col) : Pack<Out>(part[col]);
+  struct Loaded {
+    Pack<Wide> center[halves], factor[halves], remainder;
+
+    template <class Cells>
+    COVARY_INLINE Pack<Out> operator()(const Cells& cells) const {
+      const auto centred = [&](Index half) {
+        Pack<Wide> value = cells.template pack<Wide>(half * lanes<Wide>) - center[half];
+        if constexpr (std::is_same_v<Wide, float>) value = value - remainder;
+        return value * factor[half];
       };
-      Pack<Out> centred = Pack<Out>::load(cells) - at(origin.center);
-      if constexpr (std::is_same_v<Out, float>) centred = centred - at(origin.remainder);
-      return centred * at(origin.factor);
-    } else {
-      const Wide* center = origin.center + col;
-      const Wide* factor = origin.factor + col;
-      return Pack<Out>::from(
-          [&](Index i) { return (cells[i] - center[Step * i]) * factor[Step * i]; });
+      if constexpr (halves == 1) {
+        return centred(0);
+      } else {
+        return simd::narrow(centred(0), centred(1));
+      }
     }
+  };
+
+  /// For a pack of consecutive columns from `col`.
+  COVARY_INLINE Loaded across(Index col) const {
+    return load(
+        [col](const Wide* part, Index lane) { return Pack<Wide>::load(part + col + lane); });
+  }
+  /// For a pack of cells of one column.
+  COVARY_INLINE Loaded down(Index col) const {
+    return load([col](const Wide* part, Index) { return Pack<Wide>(part[col]); });
+  }
+
+  template <class Load>
+  COVARY_INLINE Loaded load(Load part) const {
+    Loaded loaded;
+    for (Index half = 0; half < halves; ++half) {
+      loaded.center[half] = part(origin.center, half * lanes<Wide>);
+      loaded.factor[half] = part(origin.factor, half * lanes<Wide>);
+    }
+    loaded.remainder = std::is_same_v<Wide, float> ? part(origin.remainder, 0) : Wide{0};
+    return loaded;
   }
 };
 
 template <class Out>
 struct NoCentring {
-  template <int Step, class Cell>
-  COVARY_INLINE Pack<Out> apply(const Cell* cells, Index) const {
-    return Pack<Out>::load(cells);
+  COVARY_INLINE NoCentring across(Index) const { return {}; }
+  COVARY_INLINE NoCentring down(Index) const { return {}; }
+  template <class Cells>
+  COVARY_INLINE Pack<Out> operator()(const Cells& cells) const {
+    return cells.template pack<Out>();
   }
 };
 
@@ -50,56 +106,116 @@ Index rows_with_room(const MatrixView<const In>& data, Index col, Index count) {
   return data.row_stride == data.cols ? data.rows - ceil_div(excess, data.cols) : 0;
 }
 
+/// Whole packs of rows whose cells are `Stride` apart in each column: 1, or the length of short
+/// rows, which compilers then load whole and shuffle. Returns the rows done.
+template <Index Stride, class In, class Out, class Centre>
+Index fill_columns(const MatrixView<const In> data, const Range rows, const Range cols,
+                   const Centre centre, const Padded<Out> tile) {
+  constexpr Index width = lanes<Out>;
+  const Index done = rows.count / width * width;
+  if constexpr (Stride == 1) {
+    for (Index j = 0; j < cols.count; ++j) {
+      const auto apply = centre.down(cols.first + j);
+      const In* cells = &data(rows.first, cols.first + j);
+      for (Index i = 0; i < done; i += width) {
+        if (cols.count > 8 &&
+            done <= 8 * width) {  // Too many short runs for the hardware to follow.
+          for (Index k = 0; k < width; k += 64 / sizeof(In))
+            simd::prefetch(cells, i + k + 2 * done);
+        }
+        apply(Adjacent{cells + i}).store(tile.row(j) + i);
+      }
+    }
+  } else {
+    constexpr Index run = 8 * width;
+    for (Index first = 0; first < done; first += run) {
+      const Index count = std::min(run, done - first);
+      const In* cells = &data(rows.first + first, 0);
+      alignas(64) In columns[Stride][run];
+      for (Index i = 0; i < count / width * width; ++i) {
+        for (Index j = 0; j < Stride; ++j) columns[j][i] = cells[i * Stride + j];
+      }
+      for (Index j = 0; j < Stride; ++j) {
+        const auto apply = centre.down(j);
+        for (Index i = 0; i < count; i += width) {
+          apply(Adjacent{&columns[j][i]}).store(tile.row(j) + first + i);
+        }
+      }
+    }
+  }
+  return done;
+}
+
 template <class In, class Out, class Centre>
 void fill_lanes(const MatrixView<const In> data, const RowSet rows, const Range cols,
                 const Centre centre, const Padded<Out> tile) {
   constexpr Index width = lanes<Out>;
   Index done = 0;
-  if (data.row_stride == 1 && !rows.list) {
-    done = rows.count / width * width;
-    for (Index j = 0; j < cols.count; ++j) {
-      const In* cells = &data(rows.first, cols.first + j);
-      for (Index i = 0; i < done; i += width) {
-        simd::prefetch(cells + i + done);
-        centre.template apply<0>(cells + i, cols.first + j).store(tile.row(j) + i);
-      }
-    }
+  if (const Range range{rows.first, rows.count}; !rows.list) {
+    const Index length =
+        data.col_stride == 1 && data.row_stride == cols.count && cols.first == 0 ? cols.count : 0;
+    done = data.row_stride == 1 ? fill_columns<1>(data, range, cols, centre, tile)
+           : length == 2        ? fill_columns<2>(data, range, cols, centre, tile)
+           : length == 3        ? fill_columns<3>(data, range, cols, centre, tile)
+           : length == 4        ? fill_columns<4>(data, range, cols, centre, tile)
+                                : 0;
   }
 
   // Transposing a square costs about as much as gathering a quarter of its columns.
   const Index whole = cols.count / width * width;
   const bool wide_tail = cols.count - whole > width / 4;
   const Index roomy_rows = rows_with_room(data, cols.first + whole, width);
+  constexpr Index line = 64 / sizeof(In);
+  const Index listed_start = std::min(cols.count - 1, 2 * line);
+  const bool prefetch_ahead =
+      !rows.list && data.rows * data.cols * Index{sizeof(In)} > cached_bytes;
+  const Index ahead =
+      width * ceil_div(prefetch_bytes, width * cols.count * sizeof(In)) * data.row_stride;
   for (; done < rows.count; done += width) {
     const In* starts[width];
-    Index last_row = 0;
-    for (Index i = 0; i < width; ++i) {
-      const Index row = rows[std::min(done + i, rows.count - 1)];
-      starts[i] = &data(row, cols.first);
-      last_row = std::max(last_row, row);
+    bool roomy = wide_tail;
+    if (!rows.list && done + width <= rows.count) {
+      for (Index i = 0; i < width; ++i) starts[i] = &data(rows.first + done + i, cols.first);
+      roomy &= rows.first + done + width <= roomy_rows;
+    } else {
+      for (Index i = 0; i < width; ++i) {
+        const Index row = rows[std::min(done + i, rows.count - 1)];
+        starts[i] = &data(row, cols.first);
+        roomy &= row < roomy_rows;
+      }
     }
-    const auto transpose_square = [&](Index j, Index kept) {
+    // The hardware cannot foresee listed rows, and loses track of a pack of rows read side by side.
+    if (rows.list && data.col_stride == 1) {
+      for (Index i = done + 2 * width; i < std::min(done + 3 * width, rows.count); ++i) {
+        const In* cells = &data(rows.list[i], cols.first);
+        for (Index j = 0; j < listed_start; j += line) simd::prefetch(cells + j);
+        simd::prefetch(cells + listed_start);
+      }
+    }
+    Index j = 0;
+    for (const Index end = data.col_stride != 1 ? 0
+                           : roomy              ? cols.count
+                                                : whole;
+         j < end; j += width) {
+      const auto apply = centre.across(cols.first + j);
       Pack<Out> square[width];
       COVARY_UNROLL
-      for (Index i = 0; i < width; ++i) {
-        square[i] = centre.template apply<1>(starts[i] + j, cols.first + j);
+      for (Index i = 0; i < width; ++i) square[i] = apply(Adjacent{starts[i] + j});
+      if (prefetch_ahead) {
+        COVARY_UNROLL
+        for (Index i = 0; i < width; ++i) {
+          for (Index k = 0; k < width; k += line) simd::prefetch(starts[i], j + k + ahead);
+        }
       }
       simd::transpose(square);
       COVARY_UNROLL
       for (Index i = 0; i < width; ++i) {
-        if (i < kept) square[i].store(tile.row(j + i) + done);
+        if (j + i < end) square[i].store(tile.row(j + i) + done);
       }
-    };
-    Index j = 0;
-    if (data.col_stride == 1) {
-      const Index end = wide_tail && last_row < roomy_rows ? cols.count : whole;
-      for (; j < end; j += width) transpose_square(j, end - j);
     }
     for (; j < cols.count; ++j) {
-      In gathered[width];
-      COVARY_UNROLL
-      for (Index i = 0; i < width; ++i) gathered[i] = starts[i][j * data.col_stride];
-      centre.template apply<0>(gathered, cols.first + j).store(tile.row(j) + done);
+      const auto cell = [&, offset = j * data.col_stride](Index i) { return starts[i][offset]; };
+      centre.down(cols.first + j)(Scattered{cell}).store(tile.row(j) + done);
     }
   }
 }
@@ -109,36 +225,41 @@ template <class In, class Out, class CentreOf>
 void fill_rows(const MatrixView<const In> data, const RowSet rows, const Range cols,
                const CentreOf centre_of, const Padded<Out> tile) {
   constexpr Index width = lanes<Out>;
+  const auto copy = [=]<class Cell>(const Cell* cells, Index i, Index end) {
+    const auto centre = centre_of(i);
+    for (Index j = 0; j < end; j += width) {
+      centre.across(cols.first + j)(Adjacent{cells + j}).store(tile.row(i) + j);
+    }
+  };
   if (data.row_stride == 1 && data.col_stride != 1 && !rows.list) {
     fill_lanes(data.transposed(), cols, {rows.first, rows.count}, NoCentring<Out>{}, tile);
-    for (Index i = 0; i < rows.count; ++i) {
-      const auto centre = centre_of(i);
-      for (Index j = 0; j < cols.count; j += width) {
-        centre.template apply<1>(tile.row(i) + j, cols.first + j).store(tile.row(i) + j);
-      }
-    }
+    for (Index i = 0; i < rows.count; ++i) copy(tile.row(i), i, cols.count);
     return;
   }
-  const Index roomy_rows = rows_with_room(data, cols.first, simd::padded<Out>(cols.count));
-  for (Index i = 0; i < rows.count; ++i) {
-    const auto centre = centre_of(i);
-    const In* cells = &data(rows[i], cols.first);
-    Index j = 0;
-    if (data.col_stride == 1) {
-      const Index end = rows[i] < roomy_rows ? cols.count : cols.count / width * width;
-      for (; j < end; j += width) {
-        centre.template apply<1>(cells + j, cols.first + j).store(tile.row(i) + j);
-      }
+  const bool contiguous = data.col_stride == 1;
+  const Index roomy_rows =
+      contiguous ? rows_with_room(data, cols.first, simd::padded<Out>(cols.count)) : 0;
+  const Index whole = contiguous ? cols.count / width * width : 0;
+  const auto copy_row = [=](Index i, Index row) {
+    const In* cells = data.data + row * data.row_stride + cols.first * data.col_stride;
+    if (row < roomy_rows) [[likely]] {
+      return cols.count <= width ? copy(cells, i, 1) : copy(cells, i, cols.count);
     }
-    for (; j < cols.count; j += width) {
-      In gathered[width];
-      COVARY_UNROLL
-      for (Index lane = 0; lane < width; ++lane) {
-        gathered[lane] = cells[std::min(j + lane, cols.count - 1) * data.col_stride];
-      }
-      centre.template apply<1>(gathered, cols.first + j).store(tile.row(i) + j);
+    copy(cells, i, whole);
+    for (Index j = whole; j < cols.count; j += width) {
+      const auto cell = [&](Index k) {
+        return cells[std::min(j + k, cols.count - 1) * data.col_stride];
+      };
+      centre_of(i).across(cols.first + j)(Scattered{cell}).store(tile.row(i) + j);
+    }
+  };
+  Index i = 0;
+  if (!rows.list && cols.count <= width) {  // Short rows leave no time for a test on each.
+    for (const Index end = std::min(rows.count, roomy_rows - rows.first); i < end; ++i) {
+      copy(data.data + (rows.first + i) * data.row_stride + cols.first, i, 1);
     }
   }
+  for (; i < rows.count; ++i) copy_row(i, rows[i]);
 }
 
 }  // namespace
@@ -173,8 +294,11 @@ void load_rows(const DataView& data, RowSet rows, Range cols, const Origin& orig
                const std::int32_t* groups) {
   data.visit([&]<class In>(MatrixView<const In> cells) {
     if constexpr (sizeof(In) <= sizeof(T)) {
-      const Centring<In, T> only{origin.cells<T>(0)};
-      const auto own = [&](Index i) { return Centring<In, T>{origin.cells<T>(groups[i])}; };
+      const Centring<In, T> only{origin.cells<T>()};
+      const auto own = [only, groups, step = origin.group_step<T>()](Index i) {
+        const auto [factor, center, remainder] = only.origin;
+        return Centring<In, T>{{factor, center + groups[i] * step, remainder + groups[i] * step}};
+      };
       groups ? fill_rows(cells, rows, cols, own, tile)
              : fill_rows(cells, rows, cols, [only](Index) { return only; }, tile);
     }
@@ -186,7 +310,7 @@ void load_lanes(const DataView& data, RowSet rows, Range cols, const Origin& ori
                 Padded<T> tile) {
   data.visit([&]<class In>(MatrixView<const In> cells) {
     using Centre = Centring<In, T>;
-    fill_lanes(cells, rows, cols, Centre{origin.cells<typename Centre::Wide>(0)}, tile);
+    fill_lanes(cells, rows, cols, Centre{origin.cells<typename Centre::Wide>()}, tile);
   });
 }
 
@@ -207,6 +331,24 @@ void store_lanes(Padded<const T> tile, Range rows, const OutputView& out) {
       for (Index i = 0; i < rows.count; ++i) {
         cells(rows.first + i, j) = static_cast<Out>(tile.row(j)[i]);
       }
+    }
+  });
+}
+
+void prefetch_rows(const DataView& data, Range rows, Index part, Index parts) {
+  data.visit([&]<class In>(MatrixView<const In> cells) {
+    constexpr Index line = 64 / sizeof(In);
+    const Index count = std::min(rows.end(), cells.rows) - rows.first;
+    if (count <= 0) return;
+    auto runs = cells.block(rows.first, 0, count, cells.cols);
+    if (runs.col_stride != 1) runs = runs.transposed();
+    if (runs.col_stride != 1) return;
+    if (runs.row_stride == runs.cols) runs = {runs.data, 1, runs.rows * runs.cols};
+    const Index lines = ceil_div(runs.cols, line);
+    const Range own = share(runs.rows * lines, parts, part);
+    for (Index run = own.first / lines, i = own.first % lines, left = own.count; left > 0;
+         ++run, i = 0) {
+      for (; i < lines && left > 0; ++i, --left) simd::prefetch(&runs(run, 0) + i * line);
     }
   });
 }

@@ -36,21 +36,25 @@ class Origin {
   explicit Origin(std::span<const double> center, std::span<const double> factors = {})
       : Origin(MatrixView<const double>{center.data(), 1, std::ssize(center)}, factors) {}
 
-  /// Padded with zeros. In float, the centre is the sum of `center` and `remainder`.
+  /// Padded with zeros. Only in float, the centre is the sum of `center` and `remainder`.
   template <class T>
   struct Cells {
     const T* factor;
     const T* center;
     const T* remainder;
   };
+  /// Of the first group. Each later group's centre is `group_step` further on.
   template <class T>
-  Cells<T> cells(Index group) const {
+  Cells<T> cells() const {
     if constexpr (std::is_same_v<T, float>) {
-      const float* center = floats_.data() + (1 + 2 * group) * stride_;
-      return {floats_.data(), center, center + stride_};
+      return {floats_.data(), floats_.data() + stride_, floats_.data() + 2 * stride_};
     } else {
-      return {doubles_.data(), doubles_.data() + (1 + group) * stride_, nullptr};
+      return {doubles_.data(), doubles_.data() + stride_, doubles_.data()};
     }
+  }
+  template <class T>
+  Index group_step() const {
+    return std::is_same_v<T, float> ? 2 * stride_ : stride_;
   }
 
  private:
@@ -78,8 +82,21 @@ void load_lanes(const DataView& data, RowSet rows, Range cols, const Origin& ori
 template <class T>
 void store_lanes(Padded<const T> tile, Range rows, const OutputView& out);
 
+/// Starts fetching one of `parts` pieces of `rows`, so that memory works while a kernel computes.
+void prefetch_rows(const DataView& data, Range rows, Index part, Index parts);
+
 /// Copies `source`, whatever its layout. The padding is finite if `source` is.
 void pack(MatrixView<const double> source, Padded<double> tile);
+
+/// A row length of an odd number of packs, so that a tile's rows do not share cache sets.
+template <class T>
+Index odd_stride(Index cols) {
+  return (ceil_div(cols, simd::lanes<T>) | 1) * simd::lanes<T>;
+}
+
+inline bool is_column_major(const DataView& data) {
+  return data.visit([](auto cells) { return cells.row_stride == 1; });
+}
 
 /// The rows of a lanes tile with `height` cells for each: what fits the L1 cache, but a full panel
 /// while that fits the L2 cache.

@@ -7,68 +7,74 @@
 
 namespace covary {
 
-Whitener::Whitener(const Scatter& shared, const Vector& ridge, double tol) : cols_(shared.cols()) {
-  choose_columns(shared, ridge);
+Whitener::Whitener(const Covariance& covariance, double tol) : Whitener(covariance) {
   if (columns_.empty()) return;
+  const auto& [scatter, factor, ridge] = covariance;
   const double least = std::max(tol * tol, 16 * std::ssize(columns_) * epsilon);
   const RowVector added = as_eigen(ridge)(columns_);
-  if (!shared.is_root) {
-    factorize_dense(correlation(shared.cells, ridge), least);
-  } else if ((added.array() > 0).all()) {
-    factors_ = added.cwiseSqrt().cwiseInverse();  // The ridge becomes I, beside a low rank.
-    factorize_root(shared.cells, true, least);
-  } else {
-    // Each entry of a ridge on only some columns is one more row of the root.
-    Matrix root(shared.cells.rows() + (added.array() > 0).count(), cols_);
-    as_eigen(root).topRows(shared.cells.rows()) = as_eigen(shared.cells);
-    for (Index col = 0, row = shared.cells.rows(); col < cols_; ++col) {
-      if (ridge[col] > 0) root(row++, col) = std::sqrt(ridge[col]);
-    }
-    factorize_root(root, false, least);
+  const bool has_ridge = (added.array() > 0).all();
+  if (!scatter.is_root) {
+    factorize_dense(covariance, least);
+    return;
   }
+  // A ridge on every column is scaled to I, beside the low rank. One on only some adds rows.
+  if (has_ridge) factors_ = added.cwiseSqrt().cwiseInverse();
+  RowMatrix root = standardize(as_eigen(scatter.cells), std::sqrt(factor));
+  if (const Index extra = has_ridge ? 0 : (added.array() > 0).count()) {
+    root.conservativeResizeLike(RowMatrix::Zero(root.rows() + extra, root.cols()));
+    for (Index j = 0, row = scatter.cells.rows(); j < root.cols(); ++j) {
+      if (added[j] > 0) root(row++, j) = std::sqrt(added[j]) * factors_[j];
+    }
+  }
+  factorize_root(root, has_ridge, least);
 }
 
-std::optional<Whitener> Whitener::if_regular(const Scatter& shared, const Vector& ridge,
-                                             double least) {
-  Whitener result(shared.cols());
-  result.choose_columns(shared, ridge);
+std::optional<Whitener> Whitener::if_regular(const Covariance& covariance, double least) {
+  Whitener result(covariance);
   if (result.columns_.empty()) return std::nullopt;
-  if (!result.try_cholesky(result.correlation(shared.cells, ridge), least)) return std::nullopt;
+  if (!result.try_cholesky(result.correlation(covariance), least, -1)) return std::nullopt;
   return result;
 }
 
-void Whitener::choose_columns(const Scatter& shared, const Vector& ridge) {
-  const RowVector variances = as_eigen(shared.diagonal()) + as_eigen(ridge);
+Whitener::Whitener(const Covariance& covariance) : cols_(covariance.scatter.cols()) {
+  const RowVector variances = covariance.variances();
   for (Index col = 0; col < cols_; ++col) {
     if (variances[col] > 0) columns_.push_back(col);
   }
   factors_ = variances(columns_).cwiseSqrt().cwiseInverse();
 }
 
-Matrix Whitener::correlation(const Matrix& shared, const Vector& ridge) const {
+Matrix Whitener::correlation(const Covariance& covariance) const {
   const Index size = std::ssize(columns_);
   Matrix result(size, size);
   parallel_blocks(size, 16, 2.0 * size, [&](Range rows) {
     for (Index i = rows.first; i < rows.end(); ++i) {
+      const double* cells = covariance.scatter.cells.data() + columns_[i] * cols_;
+      const double factor = covariance.factor * factors_[i];
       for (Index j = 0; j < size; ++j) {
-        result(i, j) = shared(columns_[i], columns_[j]) * factors_[i] * factors_[j];
+        result(i, j) = cells[columns_[j]] * factor * factors_[j];
       }
-      result(i, i) += ridge[columns_[i]] * factors_[i] * factors_[i];
+      result(i, i) += covariance.ridge[columns_[i]] * factors_[i] * factors_[i];
     }
   });
   return result;
 }
 
-bool Whitener::try_cholesky(const Matrix& correlation, double least) {
-  cholesky_ = Cholesky::of(correlation, least);
-  rank_ = cholesky_ ? correlation.rows() : 0;
-  return cholesky_.has_value();
+bool Whitener::try_cholesky(Matrix correlation, double least, double zero) {
+  cholesky_ = Cholesky::of(std::move(correlation), least, zero);
+  if (!cholesky_) return false;
+  vectors_ = cholesky_->null_space();
+  gains_.setZero(vectors_.rows());
+  rest_gain_ = 1;
+  rank_ = vectors_.cols() - vectors_.rows();
+  return true;
 }
 
-void Whitener::factorize_dense(const Matrix& correlation, double least) {
-  constexpr double margin = 10;  // Covers the error of Cholesky's estimate.
-  if (try_cholesky(correlation, margin * least)) return;
-  Eigenpairs pairs = symmetric_eigen(correlation.view(), [&](const RowVector& values) {
+void Whitener::factorize_dense(const Covariance& covariance, double least) {
+  constexpr double margin = 10;    // Covers the error of Cholesky's estimate.
+  constexpr double exact = 1e-12;  // A pivot this small is rounding error.
+  if (try_cholesky(correlation(covariance), margin * least, std::min(least, exact))) return;
+  Eigenpairs pairs = symmetric_eigen(correlation(covariance).view(), [&](const RowVector& values) {
     return (values.array() > least).count();
   });
   vectors_ = std::move(pairs.vectors);
@@ -76,31 +82,36 @@ void Whitener::factorize_dense(const Matrix& correlation, double least) {
   gains_ = pairs.values.head(rank_).cwiseSqrt().cwiseInverse();
 }
 
-void Whitener::factorize_root(const Matrix& root, bool has_ridge, double least) {
+void Whitener::factorize_root(const RowMatrix& root, bool has_ridge, double least) {
   rest_gain_ = has_ridge;
   rank_ = has_ridge ? std::ssize(columns_) : 0;
   vectors_.resize(0, std::ssize(columns_));
   if (root.rows() == 0) return;
-  const RowMatrix scaled = standardize(as_eigen(root));
-  const Eigenpairs pairs = symmetric_eigen(
-      cross_products(view(scaled.transpose())).view(), [&](const RowVector& values) {
+  const Eigenpairs pairs =
+      symmetric_eigen(cross_products(view(root.transpose())).view(), [&](const RowVector& values) {
         return (values.array() > std::max(has_ridge ? 0 : least, 64 * epsilon * values[0])).count();
       });
   const auto values = pairs.values.head(pairs.vectors.rows()).array();
-  vectors_ = product((values.rsqrt().matrix().asDiagonal() * pairs.vectors).eval(), scaled);
+  vectors_ = product((values.rsqrt().matrix().asDiagonal() * pairs.vectors).eval(), root);
   gains_ = (values + rest_gain_).rsqrt();
   if (!has_ridge) rank_ = vectors_.rows();
 }
 
-RowMatrix Whitener::standardize(const Eigen::Ref<const RowMatrix>& rows) const {
+RowMatrix Whitener::standardize(const Eigen::Ref<const RowMatrix>& rows, double factor) const {
   RowMatrix result(rows.rows(), std::ssize(columns_));
+  if (result.cols() == cols_) {
+    result = rows.array().rowwise() * (factor * factors_).array();
+    return result;
+  }
   for (Index i = 0; i < result.rows(); ++i) {
-    for (Index j = 0; j < result.cols(); ++j) result(i, j) = rows(i, columns_[j]) * factors_[j];
+    for (Index j = 0; j < result.cols(); ++j)
+      result(i, j) = rows(i, columns_[j]) * (factor * factors_[j]);
   }
   return result;
 }
 
 void Whitener::apply_low_rank(RowMatrix& rows) const {
+  if (vectors_.rows() == 0) return;
   RowMatrix along = product(vectors_, rows.transpose()).transpose();
   along.array().rowwise() *= gains_.array() - rest_gain_;
   rows *= rest_gain_;
@@ -109,22 +120,23 @@ void Whitener::apply_low_rank(RowMatrix& rows) const {
 
 RowMatrix Whitener::whiten(const Eigen::Ref<const RowMatrix>& rows) const {
   RowMatrix images = standardize(rows);
-  cholesky_ ? cholesky_->solve(images) : apply_low_rank(images);
+  apply_low_rank(images);
+  if (cholesky_) cholesky_->solve(images);
   return images;
 }
 
 RowMatrix Whitener::coefficients(const RowMatrix& images) const {
   RowMatrix rows = images, result = RowMatrix::Zero(images.rows(), cols_);
-  cholesky_ ? cholesky_->solve_transposed(rows) : apply_low_rank(rows);
+  if (cholesky_) cholesky_->solve_transposed(rows);
+  apply_low_rank(rows);
   for (Index j = 0; j < rows.cols(); ++j) result.col(columns_[j]) = rows.col(j) * factors_[j];
   return result;
 }
 
 RowMatrix Whitener::singular_part(const RowMatrix& rows) const {
   RowMatrix rest = standardize(rows);
-  if (rank_ == rest.cols()) return RowMatrix::Zero(rest.rows(), rest.cols());
-  subtract_product(rest, product(vectors_, rest.transpose()).transpose(), vectors_);
-  return rest;
+  const RowMatrix along = product(product(vectors_, rest.transpose()).transpose(), vectors_);
+  return cholesky_ ? along : rest - along;
 }
 
 }  // namespace covary

@@ -36,7 +36,7 @@ def _rebuild(kind: type[E], message: str) -> E:
 
 
 @functools.cache
-def _join(ours: type[E], theirs: type[Exception]) -> Any:
+def _join(ours: Any, theirs: Any) -> Any:
     members = {"__module__": "covary", "__reduce__": lambda self: (_rebuild, (ours, str(self)))}
     return type(ours.__name__, (ours, theirs), members)
 
@@ -44,7 +44,8 @@ def _join(ours: type[E], theirs: type[Exception]) -> Any:
 def compatible(kind: type[E]) -> type[E]:
     """`kind`, or if scikit-learn is loaded a subclass of it and of its namesake there."""
     theirs = getattr(sys.modules.get("sklearn.exceptions"), kind.__name__, None)
-    return kind if theirs is None else _join(kind, theirs)
+    ours: Any = kind
+    return kind if theirs is None else _join(ours, theirs)
 
 
 def warn(kind: type[Warning], message: str) -> None:

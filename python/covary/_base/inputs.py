@@ -1,5 +1,6 @@
 """Turns what users hold into arrays that the core reads in place. The core checks the cells."""
 
+import sys
 from typing import Any
 
 import numpy as np
@@ -22,9 +23,12 @@ def read_table(data: Any, name: str = "X") -> tuple[Floats, Names]:
     """A 2-D array of float32 or float64 with at least one cell, and a frame's column labels."""
     if core.is_readable(data) and data.size:
         return data, None
-    frame = as_frame(data)
-    labels = None if frame is None else frame.columns
-    array = as_array(data, name) if frame is None else _frame_cells(frame, name)
+    if _is_plain_pandas(data):
+        array, labels = data.to_numpy(), data.columns.tolist()
+    elif (frame := as_frame(data)) is not None:
+        array, labels = _frame_cells(frame, name), frame.columns
+    else:
+        array, labels = as_array(data, name), None
     if array.ndim != 2:
         raise ValueError(
             f"{name} must be a 2D array of rows and columns, but has shape {array.shape}. Reshape "
@@ -67,6 +71,16 @@ def as_array(data: Any, name: str) -> Array:
     # One string in a list makes NumPy turn every cell into text.
     is_coerced = array.dtype.kind in "US" and isinstance(data, list | tuple)
     return np.asarray(data, dtype=object) if is_coerced else array
+
+
+def _is_plain_pandas(data: Any) -> bool:
+    """The commonest frame, which narwhals takes 8 microseconds a column to describe."""
+    pandas = sys.modules.get("pandas")
+    return (
+        pandas is not None
+        and isinstance(data, pandas.DataFrame)
+        and all(isinstance(t, np.dtype) and t.kind in "fiu" for t in set(data.dtypes.to_numpy()))
+    )
 
 
 def _frame_cells(frame: Any, name: str) -> Array:

@@ -3,11 +3,11 @@
 
 #include "base/checks.hpp"
 #include "classify/decision.hpp"
+#include "classify/lda/covariance.hpp"
 #include "classify/lda/ledoit_wolf.hpp"
 #include "covary/lda.hpp"
 #include "numeric/moments.hpp"
 #include "numeric/svd.hpp"
-#include "numeric/whitener.hpp"
 
 namespace covary {
 namespace {
@@ -47,12 +47,9 @@ void compact(Scatter& scatter) {
 }
 
 ShrunkScatter shrink(const Moments& moments, double amount) {
-  ShrunkScatter result{moments.scatter, {}, Vector(moments.weights.size(), amount)};
+  ShrunkScatter result{{}, {}, Vector(moments.weights.size(), amount)};
   const Vector squares = moments.scatter.diagonal();
   result.ridge.assign(squares.size(), amount * RowVector(as_eigen(squares)).mean());
-  if (amount > 0) {
-    as_eigen(result.shared.cells) *= result.shared.is_root ? std::sqrt(1 - amount) : 1 - amount;
-  }
   return result;
 }
 
@@ -62,9 +59,9 @@ ShrunkScatter shrink(const Moments& moments, double amount) {
 
 /// For a column that is constant within every class: a hundredth of the least gap between classes.
 void lift_separating_columns(Lda& model) {
-  const Vector variances = model.shared.diagonal();
+  const RowVector variances = covariance_of(model).variances();
   for (Index col = model.n_features() - 1; col >= 0; --col) {
-    if (variances[col] + model.ridge[col] > 0) continue;
+    if (variances[col] > 0) continue;
     Vector values;
     for (Index group = 0; group < model.n_classes(); ++group) {
       if (model.moments.weights[group] > 0) values.push_back(model.moments.means(group, col));
@@ -89,7 +86,7 @@ bool lift_separating_combinations(Lda& model, const Whitener& whitener, const Ro
   lost.row(group).cwiseAbs().maxCoeff(&place);
   model.separating_column = whitener.columns()[place];
   as_eigen(model.ridge) +=
-      std::max(1e-6, 100 * model.tol * model.tol) * as_eigen(model.shared.diagonal());
+      std::max(1e-6, 100 * model.tol * model.tol) * covariance_of(model).variances();
   return true;
 }
 
@@ -104,9 +101,9 @@ void set_covariance(Lda& model, ShrunkScatter scatter) {
     fail(ErrorKind::degenerate,
          {"LDA needs more samples than classes, but each of ", classes, " classes has 1 sample"});
   }
-  as_eigen(scatter.shared.cells) *= 1 / (scatter.shared.is_root ? std::sqrt(divisor) : divisor);
+  model.scatter_factor = (scatter.shared.cols() > 0 ? 1 : 1 - scatter.amounts[0]) / divisor;
   as_eigen(scatter.ridge) /= divisor;
-  model.shared = std::move(scatter.shared);
+  model.shrunk_scatter = std::move(scatter.shared);
   model.ridge = std::move(scatter.ridge);
   model.shrinkage = std::move(scatter.amounts);
   lift_separating_columns(model);
@@ -136,8 +133,7 @@ void set_coordinates(Lda& model, const Whitener& whitener, const RowMatrix& whit
       leading_spectrum({view(whitened), Origin(Vector(whitened.cols())), model.priors}, total,
                        {count}, Precision::float64);
   RowMatrix scalings = whitener.coefficients(axes.vectors);
-  const RowVector deviations =
-      (as_eigen(model.shared.diagonal()) + as_eigen(model.ridge)).cwiseSqrt();
+  const RowVector deviations = covariance_of(model).variances().cwiseSqrt();
   for (auto row : scalings.rowwise()) row *= sign_of_largest(row.cwiseProduct(deviations));
   model.scalings = to_matrix(scalings.transpose());
   model.separations = to_vector(axes.squares);
@@ -154,7 +150,7 @@ void solve(Lda& model, Whitener whitener, const LdaOptions& options) {
     // Too few rows force singular directions on any data. There the pseudo-inverse is the custom.
     model.underdetermined = model.moments.rows - classes_with_rows(model.moments) < varying;
     if (!model.underdetermined && lift_separating_combinations(model, whitener, offsets)) {
-      whitener = Whitener(model.shared, model.ridge, model.tol);
+      whitener = Whitener(covariance_of(model), model.tol);
     }
   }
   model.rank = whitener.rank();
@@ -182,13 +178,12 @@ Lda fit_lda(const DataView& data, const LabelView& labels, const LdaOptions& opt
   if (fast_precision(data) == Precision::float32 && data.rows() > 2 * data.cols() &&
       !options.ledoit_wolf) {
     gather(Precision::float32);
-    whitener =
-        Whitener::if_regular(model.shared, model.ridge,
-                             std::max(least_float32_eigenvalue, 10 * options.tol * options.tol));
+    whitener = Whitener::if_regular(
+        covariance_of(model), std::max(least_float32_eigenvalue, 10 * options.tol * options.tol));
   }
   if (!whitener) {
     gather(Precision::float64);
-    whitener.emplace(model.shared, model.ridge, options.tol);
+    whitener.emplace(covariance_of(model), options.tol);
   }
   solve(model, std::move(*whitener), options);
   return model;
@@ -206,7 +201,7 @@ Lda partial_fit_lda(const Lda& earlier, const DataView& chunk, const LabelView& 
   compact(model.moments.scatter);
   solve_if_determined(model, [&] {
     set_covariance(model, shrink(model.moments, options.shrinkage));
-    solve(model, Whitener(model.shared, model.ridge, options.tol), options);
+    solve(model, Whitener(covariance_of(model), options.tol), options);
   });
   return model;
 }

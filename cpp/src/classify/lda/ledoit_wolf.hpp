@@ -5,7 +5,7 @@
 namespace covary {
 
 struct ShrunkScatter {
-  Scatter shared;
+  Scatter shared;  ///< Empty if every class has the same amount.
   Vector ridge;    ///< To be added to the diagonal of `shared`.
   Vector amounts;  ///< For each class, from 0 to 1.
 };

@@ -3,9 +3,9 @@
 
 #include "base/checks.hpp"
 #include "classify/decision.hpp"
+#include "classify/lda/covariance.hpp"
 #include "covary/lda.hpp"
 #include "numeric/row_map.hpp"
-#include "numeric/whitener.hpp"
 
 namespace covary {
 namespace {
@@ -95,7 +95,8 @@ const Lda::Scorer& Lda::scorer() const {
 
 Matrix Lda::covariance() const {
   check_ready(unready);
-  Matrix result = shared.dense();
+  Matrix result = covariance_of(*this).scatter.dense();
+  as_eigen(result) *= scatter_factor;
   as_eigen(result).diagonal() += as_eigen(ridge);
   return result;
 }
@@ -144,12 +145,11 @@ void Lda::mahalanobis(const DataView& data, const OutputView& out) const {
   check_columns(data, n_features());
   check_output(out, data.rows(), n_classes());
   const Metric& metric = metric_.get([&] {
-    Whitener whitener(shared, ridge, tol);
+    Whitener whitener(covariance_of(*this), tol);
     RowMatrix whitened = whitener.whiten(offsets_of(*this));
     return Metric{std::move(whitener), std::move(whitened)};
   });
-  const double cycles =
-      data.cols() * (4 + product_cycles<double>(shared.cells.rows() + n_classes()));
+  const double cycles = data.cols() * (4 + product_cycles<double>(rank + n_classes()));
   for_each_centred_block(data, Origin(center), cycles, [&](Range rows, auto block) {
     const RowMatrix images = metric.whitener.whiten(block);
     const Index stride = simd::padded<double>(rows.count);
@@ -180,8 +180,9 @@ void Lda::validate() const {
   require_intact(has_shape(scalings, cols, std::ssize(separations)) && n_components >= 1 &&
                      n_components <= scalings.cols(),
                  "coordinates");
-  require_intact(shared.cols() == cols && (shared.is_root || shared.cells.rows() == cols) &&
-                     std::ssize(ridge) == cols,
+  const Scatter& shared = covariance_of(*this).scatter;
+  require_intact(scatter_factor >= 0 && shared.cols() == cols &&
+                     (shared.is_root || shared.cells.rows() == cols) && std::ssize(ridge) == cols,
                  "covariances");
 }
 

@@ -133,8 +133,7 @@ Index Lloyd::reassign() {
 
 Index Lloyd::reassign_chunk(Index chunk, const NearestCenter& nearest) {
   // Past this share of a batch, reading all its rows in order is cheaper than picking some.
-  const bool by_columns = problem_.data.visit([](auto cells) { return cells.row_stride == 1; });
-  const double dense_share = by_columns ? 0.3 : 0.8;
+  const double dense_share = is_column_major(problem_.data) ? 0.3 : 0.8;
   const std::int32_t* labels = partition_.labels();
   const float *deadlines = deadlines_.data(), *drift = drift_bounds_.data();
   Index due[2 * NearestCenter::batch], count = 0, moved = 0;

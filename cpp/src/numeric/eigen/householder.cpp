@@ -86,7 +86,7 @@ double make_reflection(double* x, Index size) {
 
 Tridiagonalization::Tridiagonalization(MatrixView<const double> matrix) : size_(matrix.rows) {
   constexpr Index most_tasks = 8;
-  const Index padded = simd::padded<double>(size_), stride = (padded / width | 1) * width;
+  const Index padded = simd::padded<double>(size_), stride = odd_stride<double>(size_);
   cells_.setZero(padded, stride);
   parts_.setZero(4 + most_tasks, stride);
   const Padded<double> a{cells_.data(), stride};
