@@ -1,0 +1,22 @@
+"""Plots of fitted models. Each takes `ax=None`, returns the axes, and never calls `show`."""
+
+from importlib.util import find_spec
+
+if find_spec("matplotlib") is None:
+    raise ImportError("covary.plot needs matplotlib: pip install matplotlib")
+
+from covary.plot._classify import classes, confusion_matrix, decision_regions
+from covary.plot._cluster import clusters, elbow
+from covary.plot._reduce import biplot, component_images, scores, scree
+
+__all__ = [
+    "biplot",
+    "classes",
+    "clusters",
+    "component_images",
+    "confusion_matrix",
+    "decision_regions",
+    "elbow",
+    "scores",
+    "scree",
+]

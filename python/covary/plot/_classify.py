@@ -1,0 +1,118 @@
+"""These take any classifier with `predict` and `classes_`, scikit-learn's too."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import to_rgba_array
+
+from covary._base.inputs import as_frame
+from covary._base.types import Array
+from covary.plot._draw import (
+    axes,
+    color,
+    label_axes,
+    labels_for,
+    legend,
+    marker_size,
+    plain,
+    scatter_groups,
+)
+from covary.plot._plane import Table, class_plane
+
+Columns = tuple[int | str, int | str] | None
+_MAX_COUNTED_CLASSES = 20
+
+
+def classes(model: Any, X: Any, y: Any, *, columns: Columns = None, ax: Axes | None = None) -> Axes:
+    """The rows by true class, with the misclassified ones ringed.
+
+    The plane is that of two `columns` if given; else LDA's discriminants, or for another
+    classifier the principal components.
+    """
+    predicted = np.asarray(model.predict(X))
+    truth = labels_for(y, len(predicted))
+    (points, names, _), ax = class_plane(model, Table.of(model, X), columns), axes(ax)
+    lines = scatter_groups(ax, points, truth, _all_classes(model, truth))
+    wrong = points[predicted != truth]
+    style: dict[str, Any] = {"ms": marker_size(len(points)) + 3, "mfc": "none", "mew": 0.7}
+    lines += ax.plot(*wrong.T, "ko", label=f"misclassified ({len(wrong)})", **style)
+    legend(ax, lines)
+    label_axes(ax, names)
+    return ax
+
+
+def decision_regions(
+    model: Any,
+    X: Any,
+    y: Any = None,
+    *,
+    columns: Columns = None,
+    resolution: int = 300,
+    ax: Axes | None = None,
+) -> Axes:
+    """What the classifier predicts across a plane through the mean of X, with the rows on top.
+
+    The plane is chosen as in `classes`. Rows off the plane may be given another class than the
+    region that they are drawn in.
+    """
+    predicted, table = np.asarray(model.predict(X)), Table.of(model, X)
+    labels = predicted if y is None else labels_for(y, len(predicted))
+    points, names, directions = class_plane(model, table, columns)
+    margins = np.where(np.ptp(points, axis=0) > 0, 0.05 * np.ptp(points, axis=0), 1)
+    low, high = points.min(axis=0) - margins, points.max(axis=0) + margins
+    across, up = np.linspace(low, high, resolution).T
+
+    groups, center = _all_classes(model, labels), table.rows.mean(axis=0)
+    regions = np.zeros((resolution, resolution), int)
+    for band in np.array_split(np.arange(resolution), -(-resolution // 20)):  # To bound memory.
+        grid = np.stack(np.meshgrid(across, up[band]), axis=-1).reshape(-1, 2)
+        found = model.predict(_like(X, center + (grid - points.mean(axis=0)) @ directions))
+        regions[band] = np.searchsorted(groups, found).reshape(len(band), -1)
+
+    ax, colors = axes(ax), to_rgba_array([color(index) for index in range(len(groups))], 0.22)
+    extent = (low[0], high[0], low[1], high[1])
+    ax.imshow(colors[regions], origin="lower", extent=extent, aspect="auto")
+    legend(ax, scatter_groups(ax, points, labels, groups))
+    label_axes(ax, names)
+    return ax
+
+
+def confusion_matrix(model: Any, X: Any, y: Any, *, ax: Axes | None = None) -> Axes:
+    """Counts of true class by predicted class, shaded by their share of the true class."""
+    predicted = np.asarray(model.predict(X))
+    truth = labels_for(y, len(predicted))
+    groups, ax = _all_classes(model, truth), axes(ax)
+    counts = np.zeros((len(groups), len(groups)), int)
+    np.add.at(counts, (np.searchsorted(groups, truth), np.searchsorted(groups, predicted)), 1)
+    shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
+    ax.imshow(shares, cmap="Blues", vmin=0, vmax=1)
+    if len(groups) <= _MAX_COUNTED_CLASSES:
+        for (row, col), count in np.ndenumerate(counts):
+            shade = "white" if shares[row, col] > 0.6 else "black"
+            ax.text(col, row, f"{count:,}", ha="center", va="center", color=shade)
+    places = range(0, len(groups), -(-len(groups) // _MAX_COUNTED_CLASSES))
+    names = [plain(groups[place]) for place in places]
+    slanted: dict[str, Any] = {"rotation": 35, "ha": "right", "rotation_mode": "anchor"}
+    ax.set_xticks(places, names, **(slanted if sum(map(len, names)) > 30 else {}))
+    ax.set_yticks(places, names)
+    ax.set(xlabel="Predicted class", ylabel="True class")
+    return ax
+
+
+def _all_classes(model: Any, labels: Array) -> Array:
+    known = np.asarray(model.classes_)
+    if isinstance(known[0], str) != isinstance(labels[0], str):
+        raise ValueError(f"y has labels such as {labels[0]}, but the classes are {known.tolist()}")
+    return np.union1d(known, labels)
+
+
+def _like(X: Any, rows: Array) -> Any:
+    """`rows` in a frame with the columns of X, if that is a frame."""
+    frame = as_frame(X)
+    if frame is None:
+        return rows
+    import narwhals.stable.v2 as nw
+
+    columns = dict(zip(frame.columns, rows.T, strict=True))
+    return nw.from_dict(columns, backend=frame.implementation).to_native()

@@ -1,0 +1,54 @@
+import doctest
+import re
+import runpy
+import subprocess
+import sys
+from pathlib import Path
+
+import matplotlib.pyplot as plt
+import pytest
+
+import covary
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+@pytest.fixture(autouse=True)
+def in_an_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    yield
+    plt.close("all")
+
+
+def test_python_m_covary(tmp_path):
+    command = [sys.executable, "-m", "covary"]
+    output = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    assert "0.47952828, 0.86076442, 0.89513900" in output
+    assert "inertia 17,403,734.05; sizes 422, 1995, 2018" in output
+    assert "costing 2: 16 malignant called benign, 2 benign called malignant" in output
+    assert plt.imread(tmp_path / "covary.png").std() > 0
+
+
+@pytest.mark.parametrize(
+    "script", sorted((ROOT / "docs/examples").glob("*.py")), ids=lambda p: p.name
+)
+def test_example_saves_its_figure(script, tmp_path):
+    runpy.run_path(str(script))
+    assert plt.imread(tmp_path / f"{script.stem}.png").std() > 0
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_snippets_run_and_links_lead_somewhere(page):
+    text, names = page.read_text(encoding="utf-8"), {}
+    for snippet in re.findall(r"```python\n(.*?)```", text, re.DOTALL):
+        exec(snippet, names)
+    links = re.findall(r"\]\((?!http)([^)#]+)", text)
+    assert [link for link in links if not (page.parent / link).exists()] == []
+
+
+@pytest.mark.parametrize("kind", [covary.PCA, covary.KMeans, covary.LinearDiscriminantAnalysis])
+def test_docstring_examples(kind):
+    results = doctest.testmod(sys.modules[kind.__module__])
+    assert results.attempted > 0
+    assert results.failed == 0

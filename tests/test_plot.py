@@ -1,0 +1,119 @@
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+import pytest
+from matplotlib.colors import to_rgb
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.metrics import confusion_matrix
+from sklearn.tree import DecisionTreeClassifier
+
+from covary import PCA, KMeans, LinearDiscriminantAnalysis, plot
+from covary.plot._draw import COLORS
+from helpers import blobs
+
+NAMES = [r"$\broken{$", "b", "c", "d"]
+CLASSES = np.array([r"$\bad$", "_hidden", "plain"])
+
+
+@pytest.fixture(autouse=True)
+def draw_and_close():
+    yield
+    for number in plt.get_fignums():
+        plt.figure(number).canvas.draw()  # Raises if a name was read as mathematics.
+    plt.close("all")
+
+
+@pytest.fixture
+def data():
+    X, y = blobs(120, 4, spread=1)
+    return pd.DataFrame(X, columns=NAMES), CLASSES[y]
+
+
+def legend_texts(ax):
+    return [text.get_text().replace(r"\$", "$") for text in ax.get_legend().get_texts()]
+
+
+def test_scree(data):
+    model, (_, ax) = PCA().fit(data[0]), plt.subplots()
+    assert plot.scree(model, ax=ax) is ax
+    assert_allclose([bar.get_height() for bar in ax.patches], model.explained_variance_ratio_)
+
+
+def test_scores(data):
+    model = PCA().fit(data[0])
+    ax = plot.scores(model, *data, components=(2, 0))
+    assert legend_texts(ax) == CLASSES.tolist()
+    assert ax.get_xlabel().startswith("PC3")
+    assert_allclose(
+        ax.lines[2].get_xydata(), model.transform(data[0])[data[1] == "plain"][:, [2, 0]]
+    )
+    with pytest.raises(ValueError, match="but the model has 1"):
+        plot.scores(PCA(1).fit(data[0]), data[0])
+
+
+def test_biplot_arrows_are_the_loadings(data):
+    model = PCA(scale=True).fit(data[0])
+    tips = {text.get_text(): text.xy for text in plot.biplot(model, data[0]).texts}
+    ratios = np.array([tips[name] for name in NAMES[1:]]) / model.loadings_[1:, :2]
+    assert_allclose(ratios, ratios[0, 0])
+
+
+def test_component_images(data):
+    model = PCA(3).fit(data[0])
+    images = plot.component_images(model, (2, 2)).images
+    assert_array_equal([image.get_array().ravel() for image in images], model.components_)
+    with pytest.raises(ValueError, match="do not have 4 pixels"):
+        plot.component_images(model, (3, 3))
+
+
+@pytest.mark.parametrize("cols", [1, 2, 4])
+def test_clusters(data, cols):
+    X = data[0].iloc[:, :cols]
+    model = KMeans(3, tol=0, random_state=0).fit(X)
+    *groups, centers = (line.get_xydata() for line in plot.clusters(model, X).lines)
+    assert_allclose([points.mean(axis=0) for points in groups], centers, atol=1e-12)
+
+
+def test_elbow(data):
+    line = plot.elbow(KMeans(random_state=0), data[0], [1, 3]).lines[0]
+    model = KMeans(3, random_state=0).fit(data[0])
+    assert_allclose(line.get_ydata(), [model.total_ss_, model.inertia_])
+
+
+@pytest.mark.parametrize(
+    "model", [LinearDiscriminantAnalysis(), DecisionTreeClassifier(max_depth=2)]
+)
+def test_confusion_matrix_and_misclassified_rows(data, model):
+    expected = confusion_matrix(data[1], model.fit(*data).predict(data[0]))
+    counts = [int(text.get_text()) for text in plot.confusion_matrix(model, *data).texts]
+    assert_array_equal(counts, expected.ravel())
+    marked = plot.classes(model, *data).lines[-1]
+    assert len(marked.get_xdata()) == expected.sum() - expected.trace() > 0
+
+
+@pytest.mark.parametrize(
+    ("model", "cols", "groups"),
+    [
+        (LinearDiscriminantAnalysis(), 4, 3),
+        (LinearDiscriminantAnalysis(costs=[[0, 5], [1, 0]]), 4, 2),
+        (LinearDiscriminantAnalysis(), 1, 2),
+        (DecisionTreeClassifier(max_depth=2), 2, 3),
+    ],
+)
+def test_rows_lie_in_the_region_of_their_prediction(model, cols, groups):
+    X, y = blobs(200, cols, groups, spread=1, seed=3)
+    frame = pd.DataFrame(X, columns=NAMES[:cols])
+    ax = plot.decision_regions(model.fit(frame, y), frame)
+    image, corners = ax.images[0].get_array(), np.reshape(ax.images[0].get_extent(), (2, 2))
+    for line, color in zip(ax.lines, COLORS, strict=False):
+        places = (line.get_xydata() - corners[:, 0]) / np.ptp(corners, axis=1) * 299
+        found = image[*places.round().astype(int).T[::-1], :3]
+        assert np.isclose(found, to_rgb(color)).all(axis=1).mean() > 0.95
+
+
+def test_regions_on_named_columns(data):
+    model = LinearDiscriminantAnalysis().fit(*data)
+    ax = plot.decision_regions(model, *data, columns=("d", 1))
+    assert (ax.get_xlabel(), ax.get_ylabel()) == ("d", "b")
+    with pytest.raises(ValueError, match="no column 'z'"):
+        plot.decision_regions(model, *data, columns=("z", 1))
