@@ -12,6 +12,7 @@ from covary._base.exceptions import (
 from covary._base.runtime import build_info, get_num_threads, set_num_threads
 from covary._base.storage import load
 from covary._base.summary import Summary
+from covary._native import core as _core
 from covary.classify import LinearDiscriminantAnalysis
 from covary.cluster import KMeans
 from covary.reduce import PCA
@@ -20,7 +21,7 @@ if TYPE_CHECKING:
     from covary import datasets as datasets
     from covary import plot as plot
 
-__version__: str = build_info()["version"]
+__version__: str = _core.build_info()["version"]
 __all__ = [
     "PCA",
     "ConvergenceWarning",

@@ -19,8 +19,8 @@ enum class KMeansSeeding {
 struct KMeansOptions {
   Index n_clusters = 8;
   KMeansSeeding seeding = KMeansSeeding::greedy_plus_plus;
-  std::vector<Matrix> starts;  ///< If any, centres to start from, in place of seeding.
-  Index n_init = 1;            ///< Independent seedings; the lowest inertia wins.
+  std::vector<Matrix> starts = {};  ///< If any, centres to start from, in place of seeding.
+  Index n_init = 1;                 ///< Independent seedings; the lowest inertia wins.
   Index max_iter = 300;
   /// Stops when no row changes cluster, or sum |centre shift|^2 <= tol * mean column variance.
   double tol = 1e-4;

@@ -14,9 +14,9 @@
 namespace covary {
 
 struct LdaOptions {
-  Vector priors;  ///< Rescaled to sum to 1. Empty: the classes' shares of the weight.
+  Vector priors = {};  ///< Rescaled to sum to 1. Empty: the classes' shares of the weight.
   /// `costs(i, j)` is the cost of predicting j when the truth is i. Empty: all errors cost 1.
-  Matrix costs;
+  Matrix costs = {};
   double shrinkage = 0;      ///< Uses (1 - shrinkage) S + shrinkage * mean variance * I.
   bool ledoit_wolf = false;  ///< Shrinks each class's correlations by Ledoit and Wolf's amount.
   Index n_components = -1;   ///< Discriminant coordinates for `transform`; -1 is all.
@@ -49,8 +49,9 @@ struct Lda {
   /// them. That direction has been given a small variance, so it decides the class.
   Index separating_column = -1;
   double tol = 0;
-  Moments moments;      ///< What `partial_fit_lda` continues from.
-  std::string unready;  ///< If not empty, why the chunks so far do not determine a model.
+  Moments moments;  ///< What `partial_fit_lda` continues from.
+  /// If not empty, why the chunks so far do not determine a model.
+  std::string unready = "it has seen no rows";
 
   Index n_features() const { return moments.means.cols(); }
   Index n_classes() const { return moments.means.rows(); }

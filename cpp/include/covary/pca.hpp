@@ -32,8 +32,9 @@ struct Pca {
   double n_samples = 0;       ///< 0 if fitted from a covariance matrix of unknown sample size.
   Index rank = 0;             ///< The leading components that are more than rounding error.
   bool whiten = false;
-  Moments moments;      ///< What `partial_fit_pca` continues from; see there.
-  std::string unready;  ///< If not empty, why the chunks so far do not determine a model.
+  Moments moments;  ///< What `partial_fit_pca` continues from; see there.
+  /// If not empty, why the chunks so far do not determine a model.
+  std::string unready = "it has seen no rows";
 
   Index n_features() const { return std::ssize(mean); }
   Index n_components() const { return components.rows(); }

@@ -71,7 +71,7 @@ void check_at_least(std::string_view name, double value, double least) {
 
 void check_ready(const std::string& unready) {
   if (!unready.empty()) {
-    fail(ErrorKind::degenerate, {"the rows so far do not determine a model: ", unready});
+    fail(ErrorKind::degenerate, {"the model is not fitted yet: ", unready});
   }
 }
 

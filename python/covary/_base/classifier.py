@@ -51,7 +51,7 @@ class Classifier(Estimator[Model]):
         self,
         X: Any,
         y: Any,
-        fit: Callable[[Model | None, Floats, core.LabelCodes], Model],
+        fit: Callable[[Model | None, Floats, core.LabelCodes, Array], Model],
         partial: bool = False,
         classes: Any = None,
     ) -> Self:
@@ -64,7 +64,7 @@ class Classifier(Estimator[Model]):
                     f"{self._classes.tolist()}"
                 )
             known = self._classes
-        codes, known = encode_labels(y, known)
-        self._fit(X, lambda earlier, rows: fit(earlier, rows, codes), partial)
-        self._classes = known
+        codes, found = encode_labels(y, known)
+        self._fit(X, lambda earlier, rows: fit(earlier, rows, codes, found), partial)
+        self._classes = found
         return self

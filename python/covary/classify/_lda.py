@@ -3,8 +3,8 @@ from typing import Any, ClassVar, NamedTuple, Self
 from covary._base.classifier import Classifier
 from covary._base.estimator import Fitted
 from covary._base.exceptions import RankWarning, name_columns, warn
-from covary._base.inputs import read_numbers, read_table, read_weights
-from covary._base.labels import encode_labels, labels_to_text
+from covary._base.inputs import read_table, read_weights
+from covary._base.labels import encode_labels, labels_to_text, read_by_class
 from covary._base.parameters import ARRAY, BOOLEAN, NONE, Rule, integer, one_of, real
 from covary._base.summary import Summary, Table, numbered
 from covary._base.transformer import Transformer
@@ -175,7 +175,9 @@ class LinearDiscriminantAnalysis(Classifier[core.Lda], Transformer[core.Lda]):
         (rows, columns), (codes, classes) = read_table(X), encode_labels(y)
         weights = read_weights(sample_weight, len(rows))
         try:
-            choices, probabilities = core.lda_leave_one_out(rows, codes, self._options(), weights)
+            choices, probabilities = core.lda_leave_one_out(
+                rows, codes, self._options(classes), weights
+            )
         except ValueError as error:
             raise name_columns(error, columns) from None
         return LeaveOneOut(classes.take(choices), probabilities)
@@ -201,10 +203,12 @@ class LinearDiscriminantAnalysis(Classifier[core.Lda], Transformer[core.Lda]):
     def _n_outputs(self) -> int:
         return int(self._fitted().field("n_components"))
 
-    def _options(self) -> tuple[Doubles | None, Doubles | None, float, bool, int, float]:
+    def _options(
+        self, classes: Array
+    ) -> tuple[Doubles | None, Doubles | None, float, bool, int, float]:
         return (
-            None if self.priors is None else read_numbers(self.priors, "priors", 1),
-            None if self.costs is None else read_numbers(self.costs, "costs", 2),
+            read_by_class(self.priors, "priors", 1, classes),
+            read_by_class(self.costs, "costs", 2, classes),
             0.0 if isinstance(self.shrinkage, str) else self.shrinkage or 0.0,
             isinstance(self.shrinkage, str),
             self.n_components or -1,
@@ -212,8 +216,10 @@ class LinearDiscriminantAnalysis(Classifier[core.Lda], Transformer[core.Lda]):
         )
 
     def _fit_rows(self, X: Any, y: Any, sample_weight: Any, partial: bool, classes: Any) -> Self:
-        def fit(earlier: core.Lda | None, rows: Floats, labels: core.LabelCodes) -> core.Lda:
+        def fit(
+            earlier: core.Lda | None, rows: Floats, labels: core.LabelCodes, names: Array
+        ) -> core.Lda:
             weights = read_weights(sample_weight, len(rows))
-            return core.fit_lda(earlier, rows, labels, self._options(), weights)
+            return core.fit_lda(earlier, rows, labels, self._options(names), weights)
 
         return self._fit_labelled(X, y, fit, partial, classes)

@@ -157,6 +157,7 @@ void solve(Lda& model, Whitener whitener, const LdaOptions& options) {
   const RowMatrix whitened = whitener.whiten(offsets);
   set_coordinates(model, whitener, whitened, options.n_components);
   model.slopes = to_matrix(whitener.coefficients(whitened));
+  model.unready.clear();
 }
 
 }  // namespace

@@ -1,5 +1,6 @@
 #include "numeric/eigen/symmetric.hpp"
 
+#include "base/fail.hpp"
 #include "numeric/eigen/tridiagonal.hpp"
 #include "numeric/tiles.hpp"
 
@@ -9,6 +10,9 @@ Eigenpairs symmetric_eigen(MatrixView<const double> matrix, VectorCount count) {
   require_memory(40.0 * matrix.rows * matrix.rows, "the eigendecomposition",
                  "ask for fewer components");
   const Tridiagonalization reduction(matrix);
+  if (!reduction.diagonal().allFinite() || !reduction.off_diagonal().allFinite()) {
+    fail({"the arithmetic overflows in an eigendecomposition; rescale the data"});
+  }
   Eigenpairs result = tridiagonal_eigen(
       reduction.diagonal(), reduction.off_diagonal(),
       [&](const RowVector& values) { return count(values / reduction.factor()); });

@@ -131,6 +131,7 @@ void solve(Pca& model, const Columns& columns, const PcaOptions& options, Index 
   model.mean = columns.mean;
   model.n_samples = columns.n_samples;
   model.whiten = options.whiten;
+  model.unready.clear();
   model.rank = numerical_rank(model, columns);
 }
 
@@ -165,6 +166,12 @@ Pca fit_pca(const DataView& data, const PcaOptions& options, Weights weights) {
   check_training_data(data, weights);
   check_some_weight(weights);
   check_options(options, data.cols());
+
+  const double cols = data.cols(), side = std::min<double>(data.rows(), cols);
+  const double count =
+      options.n_components < 0 ? side : std::min<double>(options.n_components, side);
+  require_memory(16 * count * cols + (4 * count > side ? 48 * side * side : 0), "PCA",
+                 "ask for a small number of components");
 
   Pca model;
   Precision precision = fast_precision(data);

@@ -1,0 +1,27 @@
+import pandas as pd
+from numpy.testing import assert_array_equal
+
+import covary
+from helpers import blobs, each_estimator
+
+
+@each_estimator
+def test_names_stay_text(make):
+    X, y = blobs()
+    frame = pd.DataFrame(X, columns=["<script>x</script>", *"bcde"])
+    summary = make().fit(frame, [f"<b>{label}" for label in y]).summary()
+    assert "<script>x</script>" in str(summary)
+    assert "&lt;script&gt;" in summary._repr_html_()
+    assert "<script" not in summary._repr_html_()
+    assert "<b>" not in summary._repr_html_()
+
+
+def test_pca_table_is_prcomps(landsat):
+    lines = str(covary.PCA(3).fit(landsat[0]).summary()).splitlines()
+    assert "Cumulative proportion 0.47953 0.86076 0.89514" in [" ".join(s.split()) for s in lines]
+
+
+def test_long_tables_are_cut_only_in_print():
+    model = covary.PCA().fit(blobs(90, 60)[0])
+    assert "Rotation (first 40 of 60 rows, first 12 of 60 columns)" in str(model.summary())
+    assert_array_equal(model.summary()["Rotation"].values, model.components_.T)
