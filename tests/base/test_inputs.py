@@ -76,12 +76,12 @@ def test_layout_changes_no_bits_at_any_width(make, cols, dtype):
     X, y = blobs(1111, cols, spread=0.5)
     X = X.astype(dtype)
     expected = scores(make().fit(X, y), X)
-    for given in (
+    for other in (
         np.asfortranarray(X),
         np.c_[X, X * np.nan][:, :cols],
         X.repeat(2, axis=1)[:, ::2],
     ):
-        assert_same_scores(scores(make().fit(given, y), given), expected)
+        assert_same_scores(scores(make().fit(other, y), other), expected)
 
 
 @each_estimator

@@ -132,8 +132,9 @@ def test_a_job_too_large_for_memory_is_refused(model, dtype):
 @pytest.mark.parametrize("layout", ["np.float64, 'C', 5", "np.float32, 'F', 40", "float, 'C', 250"])
 def test_tall_fits_need_under_a_tenth_of_the_input(name, layout):
     run_python(f"""
-        import re, numpy as np, covary
-        peak = lambda: 1024 * int(re.findall(r"VmHWM:\\s+(\\d+)", open("/proc/self/status").read())[0])
+        import numpy as np, covary
+        def peak():
+            return 1024 * int(open("/proc/self/status").read().split("VmHWM:")[1].split()[0])
         dtype, order, cols = {layout}
         X = np.empty((30_000_000 // cols, cols), dtype, order)
         np.random.default_rng(0).random(out=X, dtype=dtype)
