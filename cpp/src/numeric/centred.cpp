@@ -19,7 +19,7 @@ template <class T>
 class Projector {
  public:
   /// Enough rows to pay for reading the vectors, and few enough to stay in the cache.
-  static constexpr Index block_rows = 32;
+  static constexpr Index block_rows = 256 / sizeof(T);
 
   Projector(const Centred& b, const RowMatrix& vectors)
       : b_(b), count_(vectors.rows()), vectors_(Cells<T>::Zero(b.cols(), simd::padded<T>(count_))) {
@@ -35,7 +35,7 @@ class Projector {
     const Scratch<T> cells(block_rows * (stride + width));
     const Padded<T> tile{cells.data(), stride}, scores{tile.row(block_rows), width};
     for_each_block(rows, block_rows, [&](Range block) {
-      b_.load(block, b_.cols(), tile);
+      b_.load(block, {0, b_.cols()}, tile);
       panel_product<T>(tile.view(block.count, b_.cols()), {vectors_.data(), width}, width, scores);
       visit(block, tile, scores.view(block.count, count_));
     });
@@ -50,13 +50,13 @@ class Projector {
 }  // namespace
 
 template <class T>
-void Centred::load(Range rows, Index count, Padded<T> tile) const {
-  const Index width = simd::padded<T>(count);
+void Centred::load(Range rows, Range part, Padded<T> tile) const {
+  const Index width = simd::padded<T>(part.count);
   if (transposed) {
-    load_lanes(data, Range{0, count}, rows, origin, tile);
+    load_lanes(data, part, rows, origin, tile);
     for (Index j = 0; j < width && !weights.empty(); j += lanes<T>) {
-      const auto root =
-          sqrt(Pack<T>::from([&](Index i) { return j + i < cols() ? weights[j + i] : 0; }));
+      const auto root = sqrt(Pack<T>::from(
+          [&](Index i) { return j + i < part.count ? weights[part.first + j + i] : 0; }));
       for (Index i = 0; i < rows.count; ++i) {
         (Pack<T>::load(tile.row(i) + j) * root).store(tile.row(i) + j);
       }
@@ -66,7 +66,7 @@ void Centred::load(Range rows, Index count, Padded<T> tile) const {
   const RowSet source = subset ? subset->part(rows) : RowSet(rows);
   const Scratch<std::int32_t> codes(rows.count);
   for (Index i = 0; i < rows.count && groups.size() > 0; ++i) codes[i] = groups[source[i]];
-  load_rows(data, source, {0, count}, origin, tile, groups.size() > 0 ? codes.data() : nullptr);
+  load_rows(data, source, part, origin, tile, groups.size() > 0 ? codes.data() : nullptr);
   for (Index i = 0; i < rows.count && !weights.empty(); ++i) {
     const Pack<T> root = static_cast<T>(std::sqrt(weights[source[i]]));
     for (Index j = 0; j < width; j += lanes<T>) {
@@ -75,8 +75,14 @@ void Centred::load(Range rows, Index count, Padded<T> tile) const {
   }
 }
 
-template void Centred::load(Range, Index, Padded<float>) const;
-template void Centred::load(Range, Index, Padded<double>) const;
+template void Centred::load(Range, Range, Padded<float>) const;
+template void Centred::load(Range, Range, Padded<double>) const;
+
+void Centred::prefetch(Range rows, Index cols, Index part, Index parts) const {
+  if (subset) return;
+  transposed ? prefetch_block(data, {0, cols}, rows, part, parts)
+             : prefetch_block(data, rows, {0, cols}, part, parts);
+}
 
 Matrix Centred::to_dense() const {
   constexpr Index block_rows = 8;
@@ -84,7 +90,7 @@ Matrix Centred::to_dense() const {
   parallel_blocks(rows(), block_rows, 2.0 * cols(), [&](Range block) {
     const Scratch<double> cells(block_rows * simd::padded<double>(cols()));
     const Padded<double> tile{cells.data(), simd::padded<double>(cols())};
-    load(block, cols(), tile);
+    load(block, {0, cols()}, tile);
     for (Index i = 0; i < block.count; ++i) {
       std::copy_n(tile.row(i), cols(), &result(block.first + i, 0));
     }

@@ -27,9 +27,10 @@ struct Centred {
   /// Whether B's columns are contiguous, so that loading many rows at once is much the cheaper.
   bool loads_by_transposing() const { return transposed != is_column_major(data); }
 
-  /// The first `count` columns of `rows`.
   template <class T>
-  void load(Range rows, Index count, Padded<T> tile) const;
+  void load(Range rows, Range cols, Padded<T> tile) const;
+  /// Starts fetching one of `parts` pieces of the first `cols` columns of `rows`.
+  void prefetch(Range rows, Index cols, Index part, Index parts) const;
   Matrix to_dense() const;
 };
 

@@ -14,7 +14,7 @@ CrossProducts accumulate(const Centred& b, double cycles) {
   // At this many rows for each row of a chunk's sums, all the sums are under 4% of the input.
   constexpr Index rows_per_sum = 32;
   const Index most = b.rows() / (rows_per_sum * (b.cols() + b.groups.classes()));
-  const Index least = b.cols() <= 64 ? 2 : 1;  // Too few columns to share out, and small sums.
+  const Index least = Accumulator::most_parts(b) <= 2 ? 2 : 1;  // Few columns to share out.
   const Index chunks = task_count(cycles, std::clamp<Index>(most, least, 32));
   const Index parts = std::min(Accumulator::most_parts(b),
                                task_count(cycles) > chunks ? ceil_div(num_threads(), chunks) : 1);

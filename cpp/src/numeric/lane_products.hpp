@@ -16,7 +16,8 @@ class LaneProducts {
         totals_(RowVector::Zero(squares_ * (squares_ + 1) / 2 * side * side + 1)) {}
 
   static bool suits(const Centred& b) {
-    constexpr Index most_cols = 64;  // Beyond this the partial sums outgrow the cache.
+    constexpr Index most_cols =
+        std::max<Index>(64, 7 * lanes);  // Beyond this the partial sums outgrow the cache.
     return b.cols() <= most_cols && b.groups.classes() == 1 && !b.transposed;
   }
 
@@ -93,8 +94,7 @@ class LaneProducts {
     const Index count = squares_ * (squares_ + 1) / 2;
     for (Index row = 0, done = 0; row < squares_; ++row) {
       for (Index col = 0; col <= row; ++col, ++done) {
-        if (!b_.subset && count > 1)
-          prefetch_rows(b_.data, {block.end(), block.count}, done, count);
+        b_.prefetch({block.end(), block.count}, b_.cols(), done, count);
         (row == col ? add_square<true>
                     : add_square<false>)(tile.at(row * side, 0),
                                          col == row ? roots : tile.row(col * side), block.count,

@@ -23,6 +23,17 @@ Pack with_bits(Index bits) {
   return std::bit_cast<float>(static_cast<std::uint32_t>(bits));
 }
 
+/// Long sums go in runs of this many terms, so a term is rounded far fewer times than there are
+/// terms.
+constexpr Index run_length = 128;
+
+void sum_in_runs(MatrixView<const float> a, Padded<const float> b, Padded<float> c, Term term) {
+  for (Index first = 0; first < a.cols; first += run_length) {
+    panel_product(a.block(0, first, a.rows, std::min(run_length, a.cols - first)), b.at(first, 0),
+                  b.stride, c, first ? Update::add : Update::assign, term);
+  }
+}
+
 RowVector middle_of(const RowMatrix& centers, const RowVector& sizes) {
   const double total = sizes.sum();
   RowVector middle = RowVector::Zero(centers.cols());
@@ -35,14 +46,19 @@ RowVector middle_of(const RowMatrix& centers, const RowVector& sizes) {
 }  // namespace
 
 NearestCenter::NearestCenter(const RowMatrix& centers, double factor, const RowVector& sizes)
-    : centers_(centers * factor),
+    : factor_(factor),
       middle_(middle_of(centers, sizes)),
       screen_origin_(view(middle_), {&factor, 1}),
       exact_origin_(Vector(centers.cols()), {&factor, 1}),
       slopes_(centers.rows(), centers.cols()),
       lengths_(centers.rows()) {
+  move_to(centers);
+}
+
+void NearestCenter::move_to(const RowMatrix& centers) {
+  centers_ = centers * factor_;
   for (Index j = 0; j < centers.rows(); ++j) {
-    const auto centred = (centers.row(j) - middle_) * factor;
+    const auto centred = (centers.row(j) - middle_) * factor_;
     slopes_.row(j) = (-2 * centred).cast<float>();
     lengths_[j] = static_cast<float>(centred.squaredNorm());
   }
@@ -93,11 +109,10 @@ Index NearestCenter::screen(const DataView& data, RowSet rows, Index offset, Fou
 
   load_lanes(data, rows, {0, cols}, screen_origin_, tile);
   const float zero = 0;
-  panel_product<float>({&zero, 1, cols, 0, 0}, tile, stride, {lengths, stride}, Update::assign,
-                       Term::squared_difference);
+  sum_in_runs({&zero, 1, cols, 0, 0}, tile, {lengths, stride}, Term::squared_difference);
   for (Index first = 0; first < centers; first += group_size) {
     const Index count = std::min(group_size, centers - first);
-    panel_product<float>(view(slopes_.middleRows(first, count)), tile, stride, products);
+    sum_in_runs(view(slopes_.middleRows(first, count)), tile, products, Term::product);
     for (Index i = 0; i < stride; i += lanes<float>) {
       const Pack length = Pack::load(lengths + i), earlier = first ? Pack::load(bests + i) : far;
       Pack best = earlier, second = first ? Pack::load(seconds + i) : far;
@@ -117,8 +132,9 @@ Index NearestCenter::screen(const DataView& data, RowSet rows, Index offset, Fou
 
   // A centre at distance d from x is within |x| + d of the origin, so the rounding of the three
   // sums, and the tag, change d^2 by less than this. The constant covers underflow.
-  const Pack per_length = 4 * (cols + 8) * float_rounding;
-  const Pack per_square = (2 * (cols + 8) + 2 * group_size) * float_rounding;
+  const Index roundings = std::min(cols, run_length) + cols / run_length + 8;
+  const Pack per_length = 4 * roundings * float_rounding;
+  const Pack per_square = (2 * roundings + 2 * group_size) * float_rounding;
   for (Index i = 0; i < stride; i += lanes<float>) {
     const Pack length = Pack::load(lengths + i), error = fma(per_length, length, 1 / far);
     const Pack best = max(Pack::load(bests + i), 0.0f), second = Pack::load(seconds + i);

@@ -15,6 +15,9 @@ class NearestCenter {
   /// `sizes`, if given, say where the rows are, which makes the screen sharper.
   NearestCenter(const RowMatrix& centers, double factor, const RowVector& sizes = {});
 
+  /// For as many centres, among the same rows.
+  void move_to(const RowMatrix& centers);
+
   /// The `factor` that suits these centres.
   static double factor_for(const RowMatrix& centers);
 
@@ -42,6 +45,7 @@ class NearestCenter {
   void confirm(const DataView& data, RowSet rows, const Index* positions, Index count,
                Found found) const;
 
+  double factor_;
   RowMatrix centers_;  ///< Times the factor.
   RowVector middle_;
   Origin screen_origin_;

@@ -35,8 +35,8 @@ class PanelProducts {
     const Index first = edge(part), end = edge(part + 1);
     if (first == end) return;
     // Narrow slabs are rows that fit the L1 cache. Wide ones are stored panel by panel, so that the
-    // kernel reads both operands in order.
-    constexpr Index narrow_bytes = 32 << 10, wide_rows = 192;
+    // kernel reads both operands in order; float slabs are deeper, to pay for widening their sums.
+    constexpr Index narrow_bytes = 32 << 10, wide_rows = std::is_same_v<T, float> ? 384 : 128;
     const bool narrow = width_ <= 6 * panel;
     const Index depth =
         std::min(rows.count, narrow ? std::clamp<Index>(narrow_bytes / sizeof(T) / width_, 128, 256)
@@ -45,11 +45,14 @@ class PanelProducts {
     const Scratch<T> cells(depth * (narrow ? stride : end * panel));
     const Slab slab{{cells.data(), narrow ? stride : panel}, narrow ? panel : depth * panel};
     for_each_block(rows, depth, [&](Range block) {
-      narrow ? b_.load(block, cols, slab.first) : load_panels(block, cols, slab);
+      narrow ? b_.load(block, {0, cols}, slab.first) : load_panels(block, cols, slab);
       if (!b_.transposed && end == panels_) add_weights(block);
-      for (Index index = first; index < end; ++index) {
+      const Index calls = calls_before(end) - calls_before(first) -
+                          (end * tile_packs - ceil_div(cols, simd::lanes<T>));
+      for (Index index = first, call = 0; index < end; ++index) {
         if (!narrow) check_cancelled();
-        add_products(slab, block, index, narrow && !b_.transposed && !b_.subset);
+        add_products(slab, block.count, index,
+                     [&] { b_.prefetch({block.end(), depth}, cols, call++, calls); });
         if (!b_.transposed) add_sums(slab, block, index);
       }
     });
@@ -87,33 +90,25 @@ class PanelProducts {
   Index panel_cols(Index index) const { return std::min(panel, b_.cols() - index * panel); }
 
   void load_panels(Range block, Index cols, const Slab& slab) const {
-    const Index step = b_.loads_by_transposing() ? 4 * simd::lanes<T> : 2;
-    const Scratch<T> cells(step * odd_stride<T>(cols));
-    const Padded<T> tile{cells.data(), odd_stride<T>(cols)};
+    const Index step = b_.loads_by_transposing() ? block.count : 16;  // Rows read side by side.
     for (Index first = 0; first < block.count; first += step) {
-      const Index count = std::min(step, block.count - first);
-      b_.load({block.first + first, count}, cols, tile);
+      const Range rows{block.first + first, std::min(step, block.count - first)};
       for (Index index = 0; index * panel < cols; ++index) {
-        const Index width = std::min(panel, cols - index * panel);
-        const Padded<T> source = tile.at(0, index * panel), target = slab[index].at(first, 0);
-        for (Index i = 0; i < count; ++i) {
-          for (Index j = 0; j < width; j += simd::lanes<T>) {
-            simd::Pack<T>::load(source.row(i) + j).store(target.row(i) + j);
-          }
-        }
+        b_.load(rows, {index * panel, panel_cols(index)}, slab[index].at(first, 0));
       }
     }
   }
 
-  void add_products(const Slab& slab, Range block, Index index, bool prefetch) {
-    const Index cols = panel_cols(index), depth = block.count;
-    const Index calls = panels_ * (panels_ - 1) / 2 + width_ / simd::lanes<T>;
-    Index call = index * (index - 1) / 2 + index * tile_packs;
+  /// How many calls of the kernel the panels before `index` take.
+  static Index calls_before(Index index) { return index * (index - 1) / 2 + index * tile_packs; }
+
+  void add_products(const Slab& slab, Index depth, Index index, auto before_each_call) {
+    const Index cols = panel_cols(index);
     // Rows `rows` of the square for the panels `left` and `index`, from column `skip` on.
     const auto add_block = [&](Index left, Range rows, Index skip) {
       const MatrixView<const T> a =
           slab[left].at(0, rows.first).view(depth, rows.count).transposed();
-      if (prefetch) prefetch_rows(b_.data, {block.end(), depth}, call++, calls);
+      before_each_call();
       const Padded<double> target = products(index).at(left * panel + rows.first, skip);
       if constexpr (std::is_same_v<T, double>) {
         panel_product<T>(a, slab[index].at(0, skip), cols - skip, target, Update::add);

@@ -74,8 +74,16 @@ void refine(const Centred& b, Eigenpairs& pairs) {
   pairs.values = (pairs.values.array() > zero).select(pairs.values, 0);
 }
 
-Eigenpairs leading_pairs(const Matrix& products, const Wanted& wanted) {
-  if (!wanted.rule) return largest_eigen(products.view(), std::max<Index>(wanted.count, 1));
+/// Iterating past the rounding of the products gains nothing.
+LanczosOptions tolerances_for(Precision precision) {
+  return precision == Precision::float32 ? LanczosOptions{.tol = 2e-7, .floor = 1e-8}
+                                         : LanczosOptions{};
+}
+
+Eigenpairs leading_pairs(const Matrix& products, const Wanted& wanted, Precision precision) {
+  if (!wanted.rule)
+    return largest_eigen(products.view(), std::max<Index>(wanted.count, 1),
+                         tolerances_for(precision));
   return symmetric_eigen(products.view(),
                          [&](const RowVector& values) { return count_of(wanted, values); });
 }
@@ -83,11 +91,11 @@ Eigenpairs leading_pairs(const Matrix& products, const Wanted& wanted) {
 /// Lanczos on the data, if that promises to cost less than forming the cross-products.
 std::optional<Eigenpairs> try_lanczos(const Centred& b, Index count, Precision precision) {
   return with_precision(precision, [&]<class T>() -> std::optional<Eigenpairs> {
-    LanczosOptions options;
+    LanczosOptions options = tolerances_for(precision);
     options.block = count <= 4 ? std::max<Index>(8, simd::lanes<T>) : 16;
-    if (precision == Precision::float32) options.tol = 1e-6, options.floor = 1e-8;
     // Cycles for each cell of B: a pass is a read from memory and two thin products.
-    const double pass = sizeof(T) / 8.0 + product_cycles<T>(2.5 * options.block);
+    const double pass =
+        sizeof(T) / (b.loads_by_transposing() ? 4.0 : 6.0) + product_cycles<T>(2.5 * options.block);
     const double products = product_cycles<T>(0.6 * b.cols()) +
                             symmetric_eigen_cycles(b.cols()) / 8 / b.rows() / b.cols();
     options.budget = std::min<Index>(products / pass * options.block, b.cols() / 2);
@@ -114,7 +122,7 @@ Spectrum tall_spectrum(const Centred& b, double total, const Wanted& wanted, Pre
 
   std::optional<Eigenpairs> pairs;
   if (!known && !wanted.rule) pairs = try_lanczos(b, std::max<Index>(wanted.count, 1), precision);
-  if (!pairs) pairs = leading_pairs(products(), wanted);
+  if (!pairs) pairs = leading_pairs(products(), wanted, precision);
   const Index count = count_of(wanted, pairs->values);
   if (is_accurate(*pairs, count, size, total, precision)) {
     return truncate(std::move(*pairs), count, total);
@@ -182,7 +190,7 @@ Spectrum leading_spectrum(const Centred& a, double total, const Wanted& wanted, 
 
 Spectrum leading_spectrum(const Matrix& products, double total, const Wanted& wanted,
                           double rounding) {
-  Eigenpairs pairs = leading_pairs(products, wanted);
+  Eigenpairs pairs = leading_pairs(products, wanted, Precision::float64);
   const double zero = (rounding + 4 * products.rows() * epsilon) * pairs.values[0];
   pairs.values = (pairs.values.array() > zero).select(pairs.values, 0);
   const Index count = count_of(wanted, pairs.values);

@@ -12,7 +12,10 @@ using simd::Pack;
 /// How far ahead to ask for cells: what memory delivers in the time that one request takes.
 constexpr Index prefetch_bytes = 8 << 10;
 /// Data up to this size is likely in a cache already, where asking ahead only costs time.
-constexpr Index cached_bytes = 16 << 20;
+template <class In>
+bool is_cached(const MatrixView<const In>& data) {
+  return data.rows * data.cols * sizeof(In) <= 16 << 20;
+}
 
 /// A pack's worth of cells, side by side in memory.
 template <class In>
@@ -167,8 +170,7 @@ void fill_lanes(const MatrixView<const In> data, const RowSet rows, const Range 
   const Index roomy_rows = rows_with_room(data, cols.first + whole, width);
   constexpr Index line = 64 / sizeof(In);
   const Index listed_start = std::min(cols.count - 1, 2 * line);
-  const bool prefetch_ahead =
-      !rows.list && data.rows * data.cols * Index{sizeof(In)} > cached_bytes;
+  const bool prefetch_ahead = !rows.list && !is_cached(data);
   const Index ahead =
       width * ceil_div(prefetch_bytes, width * cols.count * sizeof(In)) * data.row_stride;
   for (; done < rows.count; done += width) {
@@ -335,12 +337,13 @@ void store_lanes(Padded<const T> tile, Range rows, const OutputView& out) {
   });
 }
 
-void prefetch_rows(const DataView& data, Range rows, Index part, Index parts) {
+void prefetch_block(const DataView& data, Range rows, Range cols, Index part, Index parts) {
   data.visit([&]<class In>(MatrixView<const In> cells) {
     constexpr Index line = 64 / sizeof(In);
-    const Index count = std::min(rows.end(), cells.rows) - rows.first;
-    if (count <= 0) return;
-    auto runs = cells.block(rows.first, 0, count, cells.cols);
+    const Index height = std::min(rows.end(), cells.rows) - rows.first;
+    const Index width = std::min(cols.end(), cells.cols) - cols.first;
+    if (height <= 0 || width <= 0 || is_cached(cells)) return;
+    auto runs = cells.block(rows.first, cols.first, height, width);
     if (runs.col_stride != 1) runs = runs.transposed();
     if (runs.col_stride != 1) return;
     if (runs.row_stride == runs.cols) runs = {runs.data, 1, runs.rows * runs.cols};

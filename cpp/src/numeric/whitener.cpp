@@ -2,10 +2,24 @@
 
 #include <cmath>
 
+#include "base/random.hpp"
 #include "numeric/centred.hpp"
 #include "numeric/eigen/symmetric.hpp"
 
 namespace covary {
+namespace {
+
+/// As those of a `compact_root` are. One random combination of the rows tells.
+bool has_orthogonal_rows(const RowMatrix& rows) {
+  Random random(0);
+  const RowVector mix = RowVector::NullaryExpr(rows.rows(), [&] { return random.uniform() - 0.5; });
+  const RowVector squares = rows.rowwise().squaredNorm();
+  const RowMatrix overlaps = product(rows, product(mix, rows).transpose());
+  const double error = (overlaps.transpose() - mix.cwiseProduct(squares)).cwiseAbs().maxCoeff();
+  return error <= 256 * epsilon * squares.maxCoeff();
+}
+
+}  // namespace
 
 Whitener::Whitener(const Covariance& covariance, double tol) : Whitener(covariance) {
   if (columns_.empty()) return;
@@ -26,7 +40,7 @@ Whitener::Whitener(const Covariance& covariance, double tol) : Whitener(covarian
       if (added[j] > 0) root(row++, j) = std::sqrt(added[j]) * factors_[j];
     }
   }
-  factorize_root(root, has_ridge, least);
+  factorize_root(std::move(root), has_ridge, least);
 }
 
 std::optional<Whitener> Whitener::if_regular(const Covariance& covariance, double least) {
@@ -82,19 +96,27 @@ void Whitener::factorize_dense(const Covariance& covariance, double least) {
   gains_ = pairs.values.head(rank_).cwiseSqrt().cwiseInverse();
 }
 
-void Whitener::factorize_root(const RowMatrix& root, bool has_ridge, double least) {
+void Whitener::factorize_root(RowMatrix root, bool has_ridge, double least) {
   rest_gain_ = has_ridge;
   rank_ = has_ridge ? std::ssize(columns_) : 0;
   vectors_.resize(0, std::ssize(columns_));
   if (root.rows() == 0) return;
-  const Eigenpairs pairs =
-      symmetric_eigen(cross_products(view(root.transpose())).view(), [&](const RowVector& values) {
-        return (values.array() > std::max(has_ridge ? 0 : least, 64 * epsilon * values[0])).count();
-      });
-  const auto values = pairs.values.head(pairs.vectors.rows()).array();
-  vectors_ = product((values.rsqrt().matrix().asDiagonal() * pairs.vectors).eval(), root);
-  gains_ = (values + rest_gain_).rsqrt();
-  if (!has_ridge) rank_ = vectors_.rows();
+  if (!has_orthogonal_rows(root)) {
+    root = product(symmetric_eigen(cross_products(view(root.transpose())).view()).vectors, root);
+  }
+  const RowVector values = root.rowwise().squaredNorm();
+  const double zero = std::max(has_ridge ? 0 : least, 64 * epsilon * values.maxCoeff());
+  gains_.resize(values.size());
+  Index kept = 0;
+  for (Index i = 0; i < root.rows(); ++i) {
+    if (values[i] <= zero) continue;
+    root.row(kept) = root.row(i) * (1 / std::sqrt(values[i]));
+    gains_[kept++] = 1 / std::sqrt(values[i] + rest_gain_);
+  }
+  gains_.conservativeResize(kept);
+  root.conservativeResize(kept, Eigen::NoChange);
+  vectors_ = std::move(root);
+  if (!has_ridge) rank_ = kept;
 }
 
 RowMatrix Whitener::standardize(const Eigen::Ref<const RowMatrix>& rows, double factor) const {

@@ -43,7 +43,7 @@ class Whitener {
   Matrix correlation(const Covariance& covariance) const;
   bool try_cholesky(Matrix correlation, double least, double zero);
   void factorize_dense(const Covariance& covariance, double least);
-  void factorize_root(const RowMatrix& root, bool has_ridge, double least);
+  void factorize_root(RowMatrix root, bool has_ridge, double least);
   RowMatrix standardize(const Eigen::Ref<const RowMatrix>& rows, double factor = 1) const;
   void apply_low_rank(RowMatrix& rows) const;
 

@@ -1,6 +1,5 @@
 #include "cluster/kmeans/lloyd.hpp"
 
-#include <atomic>
 #include <cmath>
 #include <limits>
 
@@ -84,7 +83,7 @@ KMeans Lloyd::run(const KMeansOptions& options, bool end_on_means) {
       ++convergence.iterations;
     }
     report({"k-means", convergence.iterations, options.max_iter,
-            unscaled(partition_.squares_about(centers_).sum())});
+            unscaled(partition_.within_squares())});
   }
   const Index distinct = (partition_.weights().array() > 0).count();
   if (partition_.has_empty())
@@ -107,7 +106,9 @@ KMeans Lloyd::run(const KMeansOptions& options, bool end_on_means) {
 }
 
 double Lloyd::move_centers(const RowMatrix& targets) {
-  const RowVector shifts = ((targets - centers_) * factor_).rowwise().norm();
+  const Scratch<double> cells(centers_.rows());
+  Eigen::Map<RowVector> shifts(cells.data(), centers_.rows());
+  shifts = ((targets - centers_) * factor_).rowwise().norm();
   centers_ = targets;
   Index fastest = 0;
   const double most = shifts.maxCoeff(&fastest);
@@ -123,20 +124,30 @@ double Lloyd::move_centers(const RowMatrix& targets) {
 }
 
 Index Lloyd::reassign() {
-  const NearestCenter nearest(centers_, factor_, partition_.weights());
-  std::atomic<Index> moved = 0;
-  parallel_for(partition_.chunks(), cycles_per_pass(problem_.data, centers_.rows()),
-               [&](Index chunk) { moved += reassign_chunk(chunk, nearest); });
+  if (nearest_) {
+    nearest_->move_to(centers_);
+  } else {
+    nearest_.emplace(centers_, factor_, partition_.weights());
+  }
+  std::vector<Tally> tallies(partition_.chunks());
+  const double rows = static_cast<double>(problem_.data.rows());
+  parallel_for(partition_.chunks(),
+               2 * rows + share_due_ * cycles_per_pass(problem_.data, centers_.rows()),
+               [&](Index chunk) { tallies[chunk] = reassign_chunk(chunk); });
   partition_.gather();
-  return moved;
+  Tally total;
+  for (const Tally& tally : tallies) total += tally;
+  share_due_ = total.due / rows;
+  return total.moved;
 }
 
-Index Lloyd::reassign_chunk(Index chunk, const NearestCenter& nearest) {
+Lloyd::Tally Lloyd::reassign_chunk(Index chunk) {
   // Past this share of a batch, reading all its rows in order is cheaper than picking some.
   const double dense_share = is_column_major(problem_.data) ? 0.3 : 0.8;
   const std::int32_t* labels = partition_.labels();
   const float *deadlines = deadlines_.data(), *drift = drift_bounds_.data();
-  Index due[2 * NearestCenter::batch], count = 0, moved = 0;
+  Index due[2 * NearestCenter::batch], count = 0;
+  Tally tally;
   for_each_block(partition_.chunk_rows(chunk), batch_, [&](Range rows) {
     Index end = count;
     for (Index row = rows.first; row < rows.end(); ++row) {
@@ -144,19 +155,20 @@ Index Lloyd::reassign_chunk(Index chunk, const NearestCenter& nearest) {
       end += !(deadlines[row] > drift[labels[row]]);
     }
     if (end - count > dense_share * rows.count) {
-      moved += revisit(chunk, nearest, rows);
+      tally += revisit(chunk, rows);
     } else if ((count = end) >= batch_) {
-      moved += revisit(chunk, nearest, {due, batch_});
+      tally += revisit(chunk, {due, batch_});
       count = std::copy(due + batch_, due + count, due) - due;
     }
   });
-  return moved + (count > 0 ? revisit(chunk, nearest, {due, count}) : 0);
+  if (count > 0) tally += revisit(chunk, {due, count});
+  return tally;
 }
 
-Index Lloyd::revisit(Index chunk, const NearestCenter& nearest, RowSet rows) {
+Lloyd::Tally Lloyd::revisit(Index chunk, RowSet rows) {
   std::int32_t found[NearestCenter::batch];
   float gaps[NearestCenter::batch];
-  nearest.find(problem_.data, rows, {found, nullptr, gaps});
+  nearest_->find(problem_.data, rows, {found, nullptr, gaps});
   const std::int32_t* labels = partition_.labels();
   Index movers[NearestCenter::batch], count = 0;
   for (Index i = 0; i < rows.count; ++i) {
@@ -167,7 +179,7 @@ Index Lloyd::revisit(Index chunk, const NearestCenter& nearest, RowSet rows) {
     found[count] = label;
     count += label != labels[row];
   }
-  return count > 0 ? partition_.move(chunk, {movers, count}, found) : 0;
+  return {rows.count, count > 0 ? partition_.move(chunk, {movers, count}, found) : 0};
 }
 
 /// Puts the centre of each empty cluster on the row that is farthest from any centre. That lowers

@@ -25,12 +25,19 @@ class Lloyd {
   double root_inertia() const { return root_inertia_; }
 
  private:
+  struct Tally {
+    Index due = 0;
+    Index moved = 0;
+
+    void operator+=(const Tally& other) { due += other.due, moved += other.moved; }
+  };
+
   /// Returns the sum of the centres' squared shifts.
   double move_centers(const RowMatrix& targets);
   /// Returns how many rows changed cluster.
   Index reassign();
-  Index reassign_chunk(Index chunk, const NearestCenter& nearest);
-  Index revisit(Index chunk, const NearestCenter& nearest, RowSet rows);
+  Tally reassign_chunk(Index chunk);
+  Tally revisit(Index chunk, RowSet rows);
   Index fill_empty_clusters();
   void share_out_duplicates();
 
@@ -39,6 +46,9 @@ class Lloyd {
   Index batch_;
   double factor_ = 1;  ///< Distances are kept times this, which holds them in float's range.
   RowMatrix centers_;
+  std::optional<NearestCenter> nearest_;
+  double share_due_ =
+      1;  ///< Of the rows in the last iteration, which foretells the next one's cost.
   RowVector drift_;
   Eigen::RowVectorXf drift_bounds_;  ///< `drift_`, rounded up.
   Eigen::RowVectorXf deadlines_;  ///< The drift of its cluster at which a row is looked at again.

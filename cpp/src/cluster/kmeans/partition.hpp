@@ -41,6 +41,7 @@ class Partition {
   const RowMatrix& means() const { return means_; }
   /// Each cluster's squared distances to its row of `points`.
   RowVector squares_about(const RowMatrix& points) const;
+  double within_squares() const { return squares_.sum(); }
   double total_squares() const;
   std::vector<std::int32_t> release_labels() { return std::move(labels_); }
 

@@ -21,9 +21,11 @@ Eigenpairs symmetric_eigen(MatrixView<const double> matrix, VectorCount count) {
   return result;
 }
 
-Eigenpairs largest_eigen(MatrixView<const double> matrix, Index count) {
+Eigenpairs largest_eigen(MatrixView<const double> matrix, Index count, LanczosOptions options) {
   // Lanczos wins while its basis stays a small part of the space; it needs some blocks at least.
-  LanczosOptions options;
+  constexpr Index most_cached_size =
+      1500;  // Past this a product waits on memory, so do more in each.
+  options.block = matrix.rows > most_cached_size ? 16 : 8;
   options.budget = matrix.rows / 2;
   if (4 * count + 8 * options.block <= options.budget) {
     const auto apply = [&](const RowMatrix& vectors) -> RowMatrix {

@@ -41,7 +41,8 @@ Eigenpairs largest_eigen(SymmetricOperator apply, Index size, Index count,
                          const LanczosOptions& options = {});
 
 /// The `count` largest eigenpairs of a full symmetric matrix, by whichever route is cheaper.
-Eigenpairs largest_eigen(MatrixView<const double> matrix, Index count);
+/// Only the tolerances of `options` are used.
+Eigenpairs largest_eigen(MatrixView<const double> matrix, Index count, LanczosOptions options = {});
 
 /// Roughly, the cycles that `symmetric_eigen` takes for a few vectors.
 inline double symmetric_eigen_cycles(double size) {
