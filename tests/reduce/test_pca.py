@@ -107,6 +107,27 @@ def test_singular_values_over_twelve_decades(rng, rows, cols, count):
     assert_orthonormal(model.components_)
 
 
+@given(
+    st.integers(0, 1000), st.sampled_from([(17, 7), (130, 65), (20, 90), (3000, 40)]), st.booleans()
+)
+def test_degenerate_data_far_from_the_origin(seed, shape, single):
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(shape[0], 3)) @ rng.normal(size=(3, shape[1])) + 10.0 ** rng.integers(5)
+    X = X.astype(np.float32 if single else np.float64)
+    model, expected = PCA().fit(X), np.sqrt(svd(X)[0] * (len(X) - 1))
+    assert_orthonormal(model.components_)
+    assert_allclose(model.singular_values_, expected, 1e-9, 1e-14 * np.linalg.norm(X))
+    assert model.rank_ == 3
+
+
+def test_a_column_at_the_limit_of_its_digits_spoils_no_other(rng):
+    X = rng.normal(size=(48, 7)) * [1e6, 1e5, 1e12, 4e4, 2e3, 2e14, 2e12] + 2e18
+    weights, model = np.arange(48) % 2, PCA()
+    for part in np.split(np.arange(48), 4):
+        model.partial_fit(X[part], sample_weight=weights[part])
+    assert_allclose(model.explained_variance_[:3], svd(X[1::2] - 2e18)[0][:3], rtol=1e-9)
+
+
 def test_float32_switches_to_double_when_ill_conditioned(rng):
     X = with_singular_values(rng, 6000, 30, np.logspace(0, -4, 30)).astype(np.float32)
     assert_allclose(PCA().fit(X).explained_variance_, svd(X)[0], rtol=1e-8)

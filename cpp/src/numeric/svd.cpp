@@ -52,6 +52,7 @@ bool is_accurate(const Eigenpairs& pairs, Index count, Index size, double total,
 void refine(const Centred& b, Eigenpairs& pairs) {
   const Index size = pairs.values.size();
   const double zero = rounding_level(size) * pairs.values[0];
+  const Index sound = resolved(pairs.values, Precision::float64);
   for (Index done = 0; done < size && pairs.values[done] > zero;) {
     done += resolved(pairs.values.tail(size - done), Precision::float64);
     if (done == size) break;
@@ -72,6 +73,18 @@ void refine(const Centred& b, Eigenpairs& pairs) {
     tail = product(small.vectors, upright);
   }
   pairs.values = (pairs.values.array() > zero).select(pairs.values, 0);
+  orthonormalize_rows(pairs.vectors, sound);  // Angles near rounding level are not small.
+}
+
+/// Whether B, centred on the mean as a double holds it, differs noticeably from exact centring.
+bool is_off_centre(const Centred& b, double largest) {
+  const auto [factors, center, unused] = b.origin.cells<double>();
+  double squares = 0;
+  for (Index col = 0; col < b.cols(); ++col)
+    squares += std::pow(epsilon * center[col] * factors[col], 2);
+  const double weight =
+      b.weights.empty() ? b.rows() : std::accumulate(b.weights.begin(), b.weights.end(), 0.0);
+  return weight * squares > epsilon * largest;
 }
 
 /// Iterating past the rounding of the products gains nothing.
@@ -108,9 +121,9 @@ std::optional<Eigenpairs> try_lanczos(const Centred& b, Index count, Precision p
   });
 }
 
-/// For B with no fewer rows than columns. Raises `precision` to what the answer took.
-Spectrum tall_spectrum(const Centred& b, double total, const Wanted& wanted, Precision& precision,
-                       const Matrix* known) {
+/// For B with no fewer rows than columns.
+std::optional<Spectrum> tall_spectrum(const Centred& b, double total, const Wanted& wanted,
+                                      Precision precision, const Matrix* known) {
   const Index size = b.cols();
   Matrix computed;
   const auto products = [&]() -> const Matrix& {
@@ -127,9 +140,9 @@ Spectrum tall_spectrum(const Centred& b, double total, const Wanted& wanted, Pre
   if (is_accurate(*pairs, count, size, total, precision)) {
     return truncate(std::move(*pairs), count, total);
   }
-  if (precision == Precision::float32) {
-    precision = Precision::float64;
-    return tall_spectrum(b, total, wanted, precision, nullptr);
+  if (precision == Precision::float32) return std::nullopt;
+  if (known && known != &computed && is_off_centre(b, pairs->values[0])) {
+    return tall_spectrum(b, total, wanted, precision, nullptr);  // Refining needs B's own products.
   }
   if (pairs->vectors.rows() < size) pairs = symmetric_eigen(products().view());
   refine(b, *pairs);
@@ -173,18 +186,19 @@ Matrix root_from(const Spectrum& spectrum, const Vector& squares) {
 
 }  // namespace
 
-Spectrum leading_spectrum(const Centred& a, double total, const Wanted& wanted, Precision precision,
-                          const Matrix* known) {
+std::optional<Spectrum> try_spectrum(const Centred& a, double total, const Wanted& wanted,
+                                     Precision precision, const Matrix* known) {
   if (a.rows() >= a.cols()) return tall_spectrum(a, total, wanted, precision, known);
   Centred b = a;
   b.transposed = true;
-  Spectrum result = tall_spectrum(b, total, wanted, precision, nullptr);
-  require_memory(24.0 * result.squares.size() * a.cols(), "the components",
+  std::optional<Spectrum> result = tall_spectrum(b, total, wanted, precision, nullptr);
+  if (!result) return result;
+  require_memory(24.0 * result->squares.size() * a.cols(), "the components",
                  "ask for fewer of them");
   // From left singular vectors to right ones. Gram-Schmidt removes what the larger leak into the
   // smaller, and supplies directions for the zeros.
-  result.vectors = project(b, result.vectors, precision);
-  orthonormalize_rows(result.vectors);
+  result->vectors = project(b, result->vectors, precision);
+  orthonormalize_rows(result->vectors);
   return result;
 }
 
@@ -208,8 +222,7 @@ Matrix compact_root(const DataView& data, std::span<const double> center, Weight
     return to_matrix(cholesky->upper().array().rowwise() / factors.array());
   }
   const Origin origin(center, to_vector(factors));
-  return root_from(leading_spectrum({data, origin, weights}, 0, {data.cols()}, Precision::float64,
-                                    &standardized),
+  return root_from(leading_spectrum({data, origin, weights}, 0, {data.cols()}, &standardized),
                    squares);
 }
 

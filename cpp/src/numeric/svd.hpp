@@ -25,8 +25,14 @@ struct Spectrum {
 ///  - block Lanczos on the data, for a few components of a large matrix;
 ///  - else the eigenvectors of A'A or of A A', whichever is smaller.
 /// Components too small to survive that squaring are then refined by further passes over the data.
-Spectrum leading_spectrum(const Centred& a, double total, const Wanted& wanted, Precision precision,
-                          const Matrix* known = nullptr);
+/// That takes double, so with float32 products the result is then nothing.
+std::optional<Spectrum> try_spectrum(const Centred& a, double total, const Wanted& wanted,
+                                     Precision precision, const Matrix* known = nullptr);
+
+inline Spectrum leading_spectrum(const Centred& a, double total, const Wanted& wanted,
+                                 const Matrix* known = nullptr) {
+  return *try_spectrum(a, total, wanted, Precision::float64, known);
+}
 
 /// The same from A'A alone, whose entries have relative error `rounding`, so with no refinement.
 Spectrum leading_spectrum(const Matrix& products, double total, const Wanted& wanted,

@@ -129,9 +129,8 @@ void set_coordinates(Lda& model, const Whitener& whitener, const RowMatrix& whit
   const Index count = std::min(classes_with_rows(model.moments) - 1, whitener.rank());
   const double total = as_eigen(model.priors).dot(whitened.rowwise().squaredNorm());
   if (!std::isfinite(total)) fail({"the arithmetic overflows: the classes are too far apart"});
-  const Spectrum axes =
-      leading_spectrum({view(whitened), Origin(Vector(whitened.cols())), model.priors}, total,
-                       {count}, Precision::float64);
+  const Spectrum axes = leading_spectrum(
+      {view(whitened), Origin(Vector(whitened.cols())), model.priors}, total, {count});
   RowMatrix scalings = whitener.coefficients(axes.vectors);
   const RowVector deviations = covariance_of(model).variances().cwiseSqrt();
   for (auto row : scalings.rowwise()) row *= sign_of_largest(row.cwiseProduct(deviations));

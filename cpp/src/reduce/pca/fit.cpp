@@ -54,7 +54,10 @@ Columns columns_of(const Moments& moments, RowVector squares) {
 /// The leading components that stand above the rounding of the cells themselves.
 Index numerical_rank(const Pca& model, const Columns& columns) {
   constexpr double never_rounding = 1e-6;  // Of the first variance.
-  const double rounding = 2 * (columns.from_float32 ? 0x1p-23 : epsilon);
+  // Noise of one size in every cell has singular values up to this multiple of that size.
+  const double edge =
+      1 + (columns.n_samples > 0 ? std::sqrt(model.n_features() / columns.n_samples) : 0);
+  const double rounding = 2 * edge * (columns.from_float32 ? 0x1p-23 : epsilon);
   const Vector& variances = model.explained_variance;
   Index rank = model.n_components();
   for (; rank > 0; --rank) {
@@ -74,20 +77,25 @@ Index numerical_rank(const Pca& model, const Columns& columns) {
 /// Gives `spectrum` exactly `count` components. Those of no variance point in directions that
 /// depend only on the span of the others, so that every route agrees.
 void complete(Spectrum& spectrum, Index count, Index cols) {
+  constexpr double slight = 1e-12;  // Smaller components may have leant on constant columns.
   const Index varying = (spectrum.squares.array() > 0).count();
-  if (varying == count) return;
+  if (varying == count &&
+      (count == 0 || spectrum.squares[count - 1] > slight * spectrum.squares[0]))
+    return;
   require_memory(16.0 * count * cols, "the components", "ask for fewer of them");
   spectrum.squares.conservativeResizeLike(RowVector::Zero(count));
   spectrum.vectors.conservativeResize(count, cols);
   spectrum.vectors.bottomRows(count - varying).setZero();
-  orthonormalize_rows(spectrum.vectors, varying);
+  orthonormalize_rows(spectrum.vectors,
+                      (spectrum.squares.array() > slight * spectrum.squares[0]).count());
 }
 
-/// Finds the spectrum of the columns times `factors`, whose squares sum to `total`.
-using Decompose = FunctionRef<Spectrum(const RowVector& factors, double total, Wanted wanted)>;
+/// Finds the spectrum of the columns times `factors`, whose squares sum to `total`; or gives up.
+using Decompose =
+    FunctionRef<std::optional<Spectrum>(const RowVector& factors, double total, Wanted wanted)>;
 
-/// `available` is the most components that `decompose` can supply.
-void solve(Pca& model, const Columns& columns, const PcaOptions& options, Index available,
+/// `available` is the most components that `decompose` can supply. Returns false if that gives up.
+bool solve(Pca& model, const Columns& columns, const PcaOptions& options, Index available,
            Decompose decompose) {
   const Index cols = columns.squares.size();
   if (options.n_components > columns.most_components) {
@@ -115,7 +123,9 @@ void solve(Pca& model, const Columns& columns, const PcaOptions& options, Index 
   Index count = options.n_components >= 0 ? options.n_components : columns.most_components;
   Spectrum spectrum;
   if (total > 0) {
-    spectrum = decompose(factors, total, {std::min(count, available), by_rule ? &rule : nullptr});
+    auto found = decompose(factors, total, {std::min(count, available), by_rule ? &rule : nullptr});
+    if (!found) return false;
+    spectrum = std::move(*found);
   }
   if (by_rule) count = std::max<Index>(1, spectrum.squares.size());
   for (Index col = 0; col < spectrum.vectors.cols(); ++col) {
@@ -133,6 +143,7 @@ void solve(Pca& model, const Columns& columns, const PcaOptions& options, Index 
   model.whiten = options.whiten;
   model.unready.clear();
   model.rank = numerical_rank(model, columns);
+  return true;
 }
 
 Origin origin_of(std::span<const double> center, const RowVector& factors) {
@@ -160,6 +171,42 @@ Moments resumed_moments(const Pca& model) {
   return moments;
 }
 
+/// Nothing if float32 products turn out too coarse for the components that are asked for.
+std::optional<Pca> try_fit(const DataView& data, const PcaOptions& options, Weights weights,
+                           Precision precision) {
+  Pca model;
+  const bool with_scatter = data.cols() <= std::min(data.rows(), max_cols_with_scatter);
+  RowVector squares;
+  if (with_scatter) {
+    model.moments = moments_of(data, weights, {}, precision);
+    squares = as_eigen(model.moments.scatter.cells).diagonal();
+  } else {
+    ColumnMoments found = column_moments(data, weights);
+    model.moments = std::move(found.moments);
+    squares = std::move(found.squares);
+  }
+  if (precision == Precision::float32 && !fits_float32(squares / data.rows())) return std::nullopt;
+  const Columns columns = columns_of(model.moments, std::move(squares));
+
+  const auto decompose = [&](const RowVector& factors, double total, Wanted wanted) {
+    const Matrix* known = with_scatter ? &model.moments.scatter.cells : nullptr;
+    Matrix standardized;
+    if (known && options.scale) known = &(standardized = scaled(*known, factors));
+    return try_spectrum({data, origin_of(columns.mean, factors), weights}, total, wanted, precision,
+                        known);
+  };
+  if (!solve(model, columns, options, std::min(data.rows(), data.cols()), decompose))
+    return std::nullopt;
+
+  if (model.noise_variance == 0) {
+    // The components span the data, so they are a root of its scatter; see `resumed_moments`.
+    model.moments.scatter = {Matrix(0, data.cols()), true};
+  } else if (!with_scatter) {
+    model.moments = {};
+  }
+  return model;
+}
+
 }  // namespace
 
 Pca fit_pca(const DataView& data, const PcaOptions& options, Weights weights) {
@@ -173,37 +220,9 @@ Pca fit_pca(const DataView& data, const PcaOptions& options, Weights weights) {
   require_memory(16 * count * cols + (4 * count > side ? 48 * side * side : 0), "PCA",
                  "ask for a small number of components");
 
-  Pca model;
-  Precision precision = fast_precision(data);
-  const bool with_scatter = data.cols() <= std::min(data.rows(), max_cols_with_scatter);
-  RowVector squares;
-  if (with_scatter) {
-    model.moments = moments_of(data, weights, {}, precision);
-    squares = as_eigen(model.moments.scatter.cells).diagonal();
-  } else {
-    ColumnMoments found = column_moments(data, weights);
-    model.moments = std::move(found.moments);
-    squares = std::move(found.squares);
-  }
-  if (!fits_float32(squares / data.rows())) precision = Precision::float64;
-  const Columns columns = columns_of(model.moments, std::move(squares));
-
-  solve(model, columns, options, std::min(data.rows(), data.cols()),
-        [&](const RowVector& factors, double total, Wanted wanted) {
-          const Matrix* known = with_scatter ? &model.moments.scatter.cells : nullptr;
-          Matrix standardized;
-          if (known && options.scale) known = &(standardized = scaled(*known, factors));
-          return leading_spectrum({data, origin_of(columns.mean, factors), weights}, total, wanted,
-                                  precision, known);
-        });
-
-  if (model.noise_variance == 0) {
-    // The components span the data, so they are a root of its scatter; `partial_fit_pca` builds it.
-    model.moments.scatter = {Matrix(0, data.cols()), true};
-  } else if (!with_scatter) {
-    model.moments = {};
-  }
-  return model;
+  std::optional<Pca> model = try_fit(data, options, weights, fast_precision(data));
+  if (!model) model = try_fit(data, options, weights, Precision::float64);
+  return std::move(*model);
 }
 
 Pca partial_fit_pca(const Pca& earlier, const DataView& chunk, const PcaOptions& options,
@@ -227,7 +246,7 @@ Pca partial_fit_pca(const Pca& earlier, const DataView& chunk, const PcaOptions&
     solve(model, columns_of(model.moments, as_eigen(scatter.diagonal())), options,
           scatter.cells.rows(), [&](const RowVector& factors, double total, Wanted wanted) {
             return leading_spectrum({scatter.cells, origin_of(Vector(chunk.cols()), factors)},
-                                    total, wanted, Precision::float64);
+                                    total, wanted);
           });
   });
   if (!model.unready.empty()) model.mean.assign(chunk.cols(), 0.0);
