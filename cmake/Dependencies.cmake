@@ -8,6 +8,7 @@ if(SKBUILD)
   execute_process(
     COMMAND "${Python_EXECUTABLE}" -c "import sys; print(*sys.path, sep=';', end='')"
     OUTPUT_VARIABLE cmeel_prefixes COMMAND_ERROR_IS_FATAL ANY)
+  string(REPLACE "\\" "/" cmeel_prefixes "${cmeel_prefixes}")
   list(TRANSFORM cmeel_prefixes APPEND "/cmeel.prefix")
 endif()
 find_package(Eigen3 CONFIG QUIET)

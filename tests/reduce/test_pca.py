@@ -128,6 +128,19 @@ def test_a_column_at_the_limit_of_its_digits_spoils_no_other(rng):
     assert_allclose(model.explained_variance_[:3], svd(X[1::2] - 2e18)[0][:3], rtol=1e-9)
 
 
+@pytest.mark.parametrize(("rows", "cols"), [(400, 300), (250, 900), (1400, 1300)])
+@pytest.mark.parametrize("decades", [0, 4, 12])
+@pytest.mark.parametrize("count", [6, 8, 11])
+def test_a_few_components_of_a_large_matrix_of_low_rank(rng, rows, cols, decades, count):
+    values = np.r_[np.logspace(0, -decades, 8) * np.linspace(2, 1, 8), 0, 0, 0]
+    model = PCA(count).fit(with_singular_values(rng, rows, cols, values[:8]))
+    assert_allclose(model.singular_values_, values[:count], rtol=1e-9, atol=5e-16)
+    left_out = np.sqrt(model.noise_variance_ * (cols - count) * (rows - 1))
+    assert_allclose(left_out, np.linalg.norm(values[count:]), rtol=1e-6, atol=1e-15)
+    assert model.rank_ == min(count, 8)
+    assert_orthonormal(model.components_)
+
+
 def test_float32_switches_to_double_when_ill_conditioned(rng):
     X = with_singular_values(rng, 6000, 30, np.logspace(0, -4, 30)).astype(np.float32)
     assert_allclose(PCA().fit(X).explained_variance_, svd(X)[0], rtol=1e-8)

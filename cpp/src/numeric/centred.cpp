@@ -47,10 +47,31 @@ class Projector {
   Cells<T> vectors_;
 };
 
+void for_each_row(const Centred& b, FunctionRef<void(Index, const double*)> visit) {
+  const Index block_rows = b.loads_by_transposing() ? 32 : 8, stride = odd_stride<double>(b.cols());
+  parallel_blocks(b.rows(), block_rows, 2.0 * b.cols(), [&](Range block) {
+    const Scratch<double> cells(block.count * stride);
+    const Padded<double> tile{cells.data(), stride};
+    b.load(block, {0, b.cols()}, tile);
+    for (Index i = 0; i < block.count; ++i) visit(block.first + i, tile.row(i));
+  });
+}
+
 }  // namespace
 
 template <class T>
 void Centred::load(Range rows, Range part, Padded<T> tile) const {
+  load_undeflated(rows, part, tile);
+  if constexpr (std::is_same_v<T, double>) {
+    if (!deflation) return;
+    panel_product<T>(view(deflation->scores.middleCols(rows.first, rows.count).transpose()),
+                     {deflation->vectors.data() + part.first, deflation->vectors.cols()},
+                     part.count, tile, Update::subtract);
+  }
+}
+
+template <class T>
+void Centred::load_undeflated(Range rows, Range part, Padded<T> tile) const {
   const Index width = simd::padded<T>(part.count);
   if (transposed) {
     load_lanes(data, part, rows, origin, tile);
@@ -85,17 +106,18 @@ void Centred::prefetch(Range rows, Index cols, Index part, Index parts) const {
 }
 
 Matrix Centred::to_dense() const {
-  constexpr Index block_rows = 8;
   Matrix result(rows(), cols());
-  parallel_blocks(rows(), block_rows, 2.0 * cols(), [&](Range block) {
-    const Scratch<double> cells(block_rows * simd::padded<double>(cols()));
-    const Padded<double> tile{cells.data(), simd::padded<double>(cols())};
-    load(block, {0, cols()}, tile);
-    for (Index i = 0; i < block.count; ++i) {
-      std::copy_n(tile.row(i), cols(), &result(block.first + i, 0));
-    }
-  });
+  for_each_row(
+      *this, [&](Index row, const double* cells) { std::copy_n(cells, cols(), &result(row, 0)); });
   return result;
+}
+
+double Centred::squared_norm() const {
+  RowVector squares(rows());
+  for_each_row(*this, [&](Index row, const double* cells) {
+    squares[row] = Eigen::Map<const RowVector>(cells, cols()).squaredNorm();
+  });
+  return squares.sum();
 }
 
 Precision fast_precision(const DataView& data) {

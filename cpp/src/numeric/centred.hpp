@@ -9,6 +9,12 @@
 
 namespace covary {
 
+/// A part of low rank, scores' * vectors, to take out of a matrix.
+struct Deflation {
+  RowMatrix scores;
+  RowMatrix vectors;  ///< Padded with zeros to whole packs.
+};
+
 /// The matrix with rows sqrt(weight) * (x - center of x's group) * factor, or its transpose.
 /// It is never formed: kernels load it a tile at a time.
 struct Centred {
@@ -17,7 +23,8 @@ struct Centred {
   Weights weights = {};
   LabelView groups = {};  ///< Only if not transposed.
   bool transposed = false;
-  std::optional<RowSet> subset = {};  ///< The rows of `data` to use; only if not transposed.
+  std::optional<RowSet> subset = {};     ///< The rows of `data` to use; only if not transposed.
+  const Deflation* deflation = nullptr;  ///< Only in double.
 
   Index rows() const { return transposed ? data.cols() : subset ? subset->count : data.rows(); }
   Index cols() const { return transposed ? data.rows() : data.cols(); }
@@ -32,6 +39,11 @@ struct Centred {
   /// Starts fetching one of `parts` pieces of the first `cols` columns of `rows`.
   void prefetch(Range rows, Index cols, Index part, Index parts) const;
   Matrix to_dense() const;
+  double squared_norm() const;
+
+ private:
+  template <class T>
+  void load_undeflated(Range rows, Range cols, Padded<T> tile) const;
 };
 
 /// float32 if the data is, and B is large enough to gain from float32 products.

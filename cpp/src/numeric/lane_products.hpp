@@ -18,7 +18,7 @@ class LaneProducts {
   static bool suits(const Centred& b) {
     constexpr Index most_cols =
         std::max<Index>(64, 7 * lanes);  // Beyond this the partial sums outgrow the cache.
-    return b.cols() <= most_cols && b.groups.classes() == 1 && !b.transposed;
+    return b.cols() <= most_cols && b.groups.classes() == 1 && !b.transposed && !b.deflation;
   }
 
   static Index most_parts(const Centred&) { return 1; }

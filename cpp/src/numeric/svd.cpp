@@ -121,6 +121,39 @@ std::optional<Eigenpairs> try_lanczos(const Centred& b, Index count, Precision p
   });
 }
 
+std::optional<Spectrum> tall_spectrum(const Centred& b, double total, const Wanted& wanted,
+                                      Precision precision, const Matrix* known);
+
+/// Does the work of `refine` when only a few components are wanted: takes the sound ones out of B,
+/// and decomposes what is left, in which nothing large remains to round the small away.
+Spectrum deflate(const Centred& b, const Eigenpairs& pairs, Index count) {
+  const Index size = b.cols(), sound = std::min(count, resolved(pairs.values, Precision::float64));
+  // One more product shrinks the vectors' errors by the ratio of the small values to the large.
+  RowMatrix head = apply_cross_products(b, pairs.vectors.topRows(sound), Precision::float64);
+  orthonormalize_rows(head);
+  Deflation deflation{project(b, head, Precision::float64),
+                      RowMatrix::Zero(sound, simd::padded<double>(size))};
+  deflation.vectors.leftCols(size) = head;
+  Centred rest = b;
+  rest.deflation = &deflation;
+
+  Spectrum result{RowVector::Zero(count), RowMatrix::Zero(count, size), rest.squared_norm()};
+  result.squares.head(sound) = pairs.values.head(sound);
+  result.vectors.topRows(sound) = head;
+  const double zero = rounding_level(size) * pairs.values[0];
+  if (result.remainder > zero && sound < count) {
+    const Spectrum tail =
+        *tall_spectrum(rest, result.remainder, {count - sound}, Precision::float64, nullptr);
+    result.squares.tail(count - sound) =
+        (tail.squares.array() > zero).select(tail.squares.cwiseMin(pairs.values[sound - 1]), 0);
+    result.vectors.bottomRows(count - sound) = tail.vectors;
+    result.remainder = tail.remainder;
+  }
+  if (result.remainder <= zero) result.remainder = 0;
+  orthonormalize_rows(result.vectors, sound);
+  return result;
+}
+
 /// For B with no fewer rows than columns.
 std::optional<Spectrum> tall_spectrum(const Centred& b, double total, const Wanted& wanted,
                                       Precision precision, const Matrix* known) {
@@ -144,6 +177,9 @@ std::optional<Spectrum> tall_spectrum(const Centred& b, double total, const Want
   if (known && known != &computed && is_off_centre(b, pairs->values[0])) {
     return tall_spectrum(b, total, wanted, precision, nullptr);  // Refining needs B's own products.
   }
+  constexpr Index few = 20;  // Their scores then take a twentieth of the cells that B has.
+  if (!wanted.rule && !b.deflation && count > 0 && few * count <= size)
+    return deflate(b, *pairs, count);
   if (pairs->vectors.rows() < size) pairs = symmetric_eigen(products().view());
   refine(b, *pairs);
   const Index refined_count = count_of(wanted, pairs->values);

@@ -88,7 +88,7 @@ Tridiagonalization::Tridiagonalization(MatrixView<const double> matrix) : size_(
   constexpr Index most_tasks = 8;
   const Index padded = simd::padded<double>(size_), stride = odd_stride<double>(size_);
   cells_.setZero(padded, stride);
-  parts_.setZero(4 + most_tasks, stride);
+  parts_.setZero(5 + most_tasks, stride);
   const Padded<double> a{cells_.data(), stride};
 
   double largest = 0;
@@ -100,15 +100,17 @@ Tridiagonalization::Tridiagonalization(MatrixView<const double> matrix) : size_(
   factor_ = unit_factor(largest);
   for (Index i = 0; i < size_; ++i) cells_.row(i).head(simd::padded<double>(i + 1)) *= factor_;
 
-  double *u = &parts_(2, 0), *w = &parts_(3, 0), *image = &parts_(4, 0);
+  double *u = &parts_(2, 0), *w = &parts_(3, 0), *v = &parts_(4, 0), *image = &parts_(5, 0);
   for (Index i = size_ - 1; i >= 0; --i) {
-    double* v = a.row(i);
+    std::copy_n(a.row(i), simd::padded<double>(i + 1),
+                v);  // Row i may be rewritten with its group.
     add_multiple(v, -u[i], w, i + 1);
     add_multiple(v, -w[i], u, i + 1);
     parts_(0, i) = v[i];
     std::fill(v + i, v + simd::padded<double>(i + 1), 0.0);
+    if (i > 0) parts_(1, i) = make_reflection(v, i);
+    std::copy_n(v, simd::padded<double>(i + 1), a.row(i));
     if (i == 0) break;
-    parts_(1, i) = make_reflection(v, i);
     u[i] = w[i] = 0;
 
     const Index length = simd::padded<double>(i);

@@ -1,0 +1,71 @@
+// Times fitting and scoring through the installed C++ headers.
+#include <algorithm>
+#include <chrono>
+#include <covary/covary.hpp>
+#include <cstdio>
+#include <random>
+#include <vector>
+
+namespace {
+
+using covary::Index;
+
+/// The median of 11 rounds, each long enough for the clock.
+template <class Call>
+double microseconds(Call call) {
+  std::vector<double> rounds;
+  for (int repeats = 1; rounds.size() < 11;) {
+    const auto start = std::chrono::steady_clock::now();
+    for (int i = 0; i < repeats; ++i) call();
+    const std::chrono::duration<double, std::micro> spent =
+        std::chrono::steady_clock::now() - start;
+    if (spent.count() < 1e4) {
+      repeats *= 2;
+    } else {
+      rounds.push_back(spent.count() / repeats);
+    }
+  }
+  std::ranges::sort(rounds);
+  return rounds[5];
+}
+
+void time_calls(Index rows, Index cols) {
+  constexpr Index groups = 4;
+  std::mt19937 engine;
+  std::normal_distribution<double> normal;
+  covary::Matrix data(rows, cols), scores(rows, groups);
+  std::vector<std::int32_t> codes(rows), found(rows);
+  for (Index row = 0; row < rows; ++row) {
+    codes[row] = static_cast<std::int32_t>(row % groups);
+    for (Index col = 0; col < cols; ++col)
+      data(row, col) = normal(engine) + 4 * (col == codes[row]);
+  }
+
+  covary::Pca pca;
+  covary::KMeans kmeans;
+  covary::Lda lda;
+  const auto report = [&](const char* method, auto fit, auto score) {
+    const double fitting = microseconds(fit);
+    std::printf("| %s, %td x %td | %.0f | %.2f | %.0f |\n", method, rows, cols, fitting,
+                microseconds([&] { score(1); }), microseconds([&] { score(rows); }));
+  };
+  const auto first = [&](Index count) { return covary::DataView(data.data(), count, cols); };
+  report(
+      "PCA(4)", [&] { pca = covary::fit_pca(data, {.n_components = groups}); },
+      [&](Index count) { pca.transform(first(count), {scores.data(), count, groups}); });
+  report(
+      "KMeans(4)", [&] { kmeans = covary::fit_kmeans(data, {.n_clusters = groups}); },
+      [&](Index count) { kmeans.predict(first(count), std::span(found).first(count)); });
+  report(
+      "LDA", [&] { lda = covary::fit_lda(data, {codes, groups}); },
+      [&](Index count) { lda.predict(first(count), std::span(found).first(count)); });
+}
+
+}  // namespace
+
+int main() {
+  std::printf("Microseconds at level %s\n\n", covary::build_info().cpu_level.c_str());
+  std::printf("| Case | Fit | Score one row | Score all |\n| --- | --- | --- | --- |\n");
+  time_calls(500, 30);
+  time_calls(500'000, 30);
+}
