@@ -72,6 +72,8 @@ CASES = [
     case("overlap 200000x16", 10, same_start=True),
     case("overlap 200000x16 F", 10),
     case("overlap 100000x50 f32", 20),
+    case("noise 3000x2000 f32 F", 10, goal=2, same_start=True),
+    case("noise 20000x32 f32", 500, same_start=True),
     case("noise 100000x3 f32", 256, seeds=2),
     case("noise 50000x32", 100, seeds=2),
     case("noise 30000x128 f32", 64, goal=2, seeds=2),

@@ -47,6 +47,7 @@ CASES = [
     case("overlap 500000x50", 10),
     case("overlap 500000x50 f32 F", 10),
     case("overlap 50000x300", 5),
+    case("overlap 20000x784", 10),
     case("overlap 8000x1500", 20),
     case("overlap 200x2000"),
 ]

@@ -55,9 +55,12 @@ CASES = [
     case("factors 500000x50 F", 5),
     case("factors 50000x300", 10),
     case("noise 20000x500 f32", 10),
+    case("factors 100000x100 F", 10),
     case("factors 6000x3000", 10),
+    case("noise 4000x2000 f32", 10),
     case("factors 100x2000", 5, goal=4),
     case("factors 400x10000", 10, goal=4),
     case("noise 400x10000 f32", 10, goal=4),
     case("factors 2000x20000", 10, goal=4),
+    case("noise 2500x8000 f32", 10, goal=4),
 ]

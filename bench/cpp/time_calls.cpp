@@ -37,8 +37,9 @@ void time_calls(Index rows, Index cols) {
   std::vector<std::int32_t> codes(rows), found(rows);
   for (Index row = 0; row < rows; ++row) {
     codes[row] = static_cast<std::int32_t>(row % groups);
-    for (Index col = 0; col < cols; ++col)
+    for (Index col = 0; col < cols; ++col) {
       data(row, col) = normal(engine) + 4 * (col == codes[row]);
+    }
   }
 
   covary::Pca pca;

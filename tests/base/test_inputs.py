@@ -182,6 +182,7 @@ def frame_with(column):
         ([[1, 2], [None, 4]], "missing value .* at row 1, column 0"),
         (np.ma.masked_equal([[1, 2], [3, 4]], 3), "masked cell at row 1, column 0"),
         ([[1, 2], [3]], "not all of one length"),
+        (pl.LazyFrame({"a": [1]}), "data frame in memory; got LazyFrame"),
         (np.ones(90), "Reshape your data"),
         (np.ones((90, 2, 2)), r"has shape \(90, 2, 2\)"),
         (np.ones((0, 3)), r"0 sample\(s\)"),
@@ -226,6 +227,24 @@ def test_other_columns_are_never_scored(make, labels):
     with pytest.raises(ValueError, match=r"X has 4 features, but .* is expecting 5"):
         model.transform(X[:, :4])
     assert not hasattr(model.fit(X, y), "feature_names_in_")
+
+
+def test_labelled_arguments_in_another_order_are_refused():
+    frame = pd.DataFrame(blobs()[0], columns=NAMES)
+    with pytest.raises(ValueError, match="mean is labelled"):
+        covary.PCA().fit_covariance(frame.cov(), frame.mean()[::-1])
+    with pytest.raises(ValueError, match="init is labelled"):
+        covary.KMeans(2, init=frame.iloc[:2, ::-1]).fit(frame)
+    model = covary.PCA(2).set_output(transform="pandas").fit(frame)
+    with pytest.raises(ValueError, match="same order"):
+        model.inverse_transform(model.transform(frame).iloc[:, ::-1])
+
+
+@pytest.mark.parametrize("model", [covary.PCA(2), covary.KMeans(2)], ids=repr)
+def test_results_too_large_for_float32_are_refused(model):
+    X = blobs()[0]
+    with pytest.raises(ValueError, match="overflows float32"):
+        model.fit(X * 1e60).transform(X.astype(np.float32))
 
 
 @each_estimator

@@ -215,7 +215,7 @@ def test_partial_fit_explains_what_it_lacks():
         ({"priors": [0.5, 0.5]}, "priors has 2 entries, but there are 3 classes"),
         ({"priors": [1, -1, 1]}, "priors must be finite and at least 0"),
         ({"priors": [0, 0, 0]}, "priors are all zero"),
-        ({"priors": pd.Series([3, 2, 1], [2, 0, 1])}, "must be in the order of the classes"),
+        ({"priors": pd.Series([3, 2, 1], [2, 0, 1])}, r"must be in the order \[0, 1, 2\]"),
         ({"costs": np.eye(2)}, "costs is 2 x 2, but must be 3 x 3"),
         ({"costs": np.full((3, 3), np.inf)}, "costs contains infinity"),
         ({"n_components": 3}, "n_components=3 must be between 1 and"),

@@ -99,4 +99,8 @@ void fail_not_finite(const DataView& data) {
         ", column ", worst_col, "; rescale the data"});
 }
 
+void fail_float32_result() {
+  fail({"a result overflows float32; score the rows as float64"});
+}
+
 }  // namespace covary

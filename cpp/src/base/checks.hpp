@@ -30,6 +30,8 @@ void check_finite(const DataView& data, std::string_view name = "X");
 /// first such cell or, if there is none, the overflow.
 [[noreturn]] void fail_not_finite(const DataView& data);
 
+[[noreturn]] void fail_float32_result();
+
 inline double weight_of(Weights weights, Index row) {
   return weights.empty() ? 1 : weights[row];
 }

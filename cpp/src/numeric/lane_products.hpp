@@ -85,8 +85,9 @@ class LaneProducts {
     for (Index i = b_.weights.empty() ? block.count / lanes * lanes : 0; i < width; i += lanes) {
       const Pack root = sqrt(Pack::load(roots + i));
       root.store(roots + i);
-      for (Index j = 0; j < b_.cols(); ++j)
+      for (Index j = 0; j < b_.cols(); ++j) {
         (Pack::load(tile.row(j) + i) * root).store(tile.row(j) + i);
+      }
     }
   }
 

@@ -31,13 +31,14 @@ class RowMap {
     with_precision(data.precision(), [&]<class T>() {
       const double cycles =
           inputs() + (finish_cycles + product_cycles<T>(inputs())) * outputs() + 2;
-      parallel_blocks(data.rows(), lanes_per_tile<T>(inputs() + outputs()), cycles,
-                      [&](Range rows) {
-                        // What overflows in float32 may still be fine in double.
-                        if (map_tile<T>(data, rows, finish) || map_tile<double>(data, rows, finish))
-                          return;
-                        fail_not_finite(data);
-                      });
+      parallel_blocks(
+          data.rows(), lanes_per_tile<T>(inputs() + outputs()), cycles, [&](Range rows) {
+            // What overflows in float32 may still be fine in double.
+            if (map_tile<T>(data, rows, finish) || map_tile<double>(data, rows, finish)) {
+              return;
+            }
+            fail_not_finite(data);
+          });
     });
   }
 

@@ -4,25 +4,12 @@
 #include <cmath>
 #include <numeric>
 
-#include "numeric/cholesky.hpp"
-
 namespace covary {
 namespace {
-
-/// An eigenvalue of cross-products is wrong by up to the rounding of the largest. Down to this
-/// ratio it keeps 10 digits in double, and about 5 after float32 products.
-double least_ratio(Precision precision) {
-  return precision == Precision::float32 ? 1e-4 : 1e-6;
-}
 
 /// The eigenvalues of the smaller cross-products that are the data's rather than rounding's.
 Index resolved(const RowVector& values, Precision precision) {
   return (values.array() >= least_ratio(precision) * values[0]).count();
-}
-
-/// The ratio of squared singular values below which even an SVD finds only rounding error.
-double rounding_level(Index size) {
-  return 256 * size * epsilon * epsilon;
 }
 
 Index count_of(const Wanted& wanted, const RowVector& values) {
@@ -80,8 +67,9 @@ void refine(const Centred& b, Eigenpairs& pairs) {
 bool is_off_centre(const Centred& b, double largest) {
   const auto [factors, center, unused] = b.origin.cells<double>();
   double squares = 0;
-  for (Index col = 0; col < b.cols(); ++col)
+  for (Index col = 0; col < b.cols(); ++col) {
     squares += std::pow(epsilon * center[col] * factors[col], 2);
+  }
   const double weight =
       b.weights.empty() ? b.rows() : std::accumulate(b.weights.begin(), b.weights.end(), 0.0);
   return weight * squares > epsilon * largest;
@@ -94,9 +82,10 @@ LanczosOptions tolerances_for(Precision precision) {
 }
 
 Eigenpairs leading_pairs(const Matrix& products, const Wanted& wanted, Precision precision) {
-  if (!wanted.rule)
+  if (!wanted.rule) {
     return largest_eigen(products.view(), std::max<Index>(wanted.count, 1),
                          tolerances_for(precision));
+  }
   return symmetric_eigen(products.view(),
                          [&](const RowVector& values) { return count_of(wanted, values); });
 }
@@ -178,46 +167,13 @@ std::optional<Spectrum> tall_spectrum(const Centred& b, double total, const Want
     return tall_spectrum(b, total, wanted, precision, nullptr);  // Refining needs B's own products.
   }
   constexpr Index few = 20;  // Their scores then take a twentieth of the cells that B has.
-  if (!wanted.rule && !b.deflation && count > 0 && few * count <= size)
+  if (!wanted.rule && !b.deflation && count > 0 && few * count <= size) {
     return deflate(b, *pairs, count);
+  }
   if (pairs->vectors.rows() < size) pairs = symmetric_eigen(products().view());
   refine(b, *pairs);
   const Index refined_count = count_of(wanted, pairs->values);
   return truncate(std::move(*pairs), refined_count, total);
-}
-
-RowVector unit_diagonal_factors(const Vector& squares) {
-  return (as_eigen(squares).array() > 0).select(as_eigen(squares).cwiseSqrt().cwiseInverse(), 1);
-}
-
-/// A root with fewer rows than columns, in the basis of its left singular vectors. The turn is
-/// orthogonal, so it loses nothing; rows that it leaves at rounding level are dropped.
-Matrix turned(const Scatter& root) {
-  const Matrix& cells = root.cells;
-  const RowVector factors = unit_diagonal_factors(root.diagonal());
-  const Origin origin(Vector(cells.cols()), to_vector(factors));
-  const Matrix gram = cross_products({cells, origin, {}, {}, true}, Precision::float64).products;
-  const Eigenpairs pairs = symmetric_eigen(gram.view());
-  Matrix result(cells.rows(), cells.cols());
-  multiply(view(pairs.vectors), cells.view(), result.view());
-  const double zero = rounding_level(cells.rows()) * pairs.values[0];
-  Index kept = cells.rows();
-  while (kept > 0 && as_eigen(result).row(kept - 1).cwiseProduct(factors).squaredNorm() <= zero)
-    --kept;
-  result.keep_rows(kept);
-  return result;
-}
-
-/// Back from standardised columns. A constant column stays exactly zero.
-Matrix root_from(const Spectrum& spectrum, const Vector& squares) {
-  const Index rank = (spectrum.squares.array() > 0).count();
-  const RowVector lengths = as_eigen(squares).cwiseSqrt();
-  Matrix root(rank, lengths.size());
-  for (Index i = 0; i < rank; ++i) {
-    as_eigen(root).row(i) =
-        std::sqrt(spectrum.squares[i]) * spectrum.vectors.row(i).cwiseProduct(lengths);
-  }
-  return root;
 }
 
 }  // namespace
@@ -247,31 +203,6 @@ Spectrum leading_spectrum(const Matrix& products, double total, const Wanted& wa
   Spectrum result = truncate(std::move(pairs), count, total);
   if (result.remainder <= zero) result.remainder = 0;
   return result;
-}
-
-Matrix compact_root(const DataView& data, std::span<const double> center, Weights weights,
-                    const Scatter& scatter) {
-  const Vector squares = scatter.diagonal();
-  const RowVector factors = unit_diagonal_factors(squares);
-  const Matrix standardized = scaled(scatter.cells, factors);
-  if (const auto cholesky = Cholesky::of(standardized, least_ratio(Precision::float64))) {
-    return to_matrix(cholesky->upper().array().rowwise() / factors.array());
-  }
-  const Origin origin(center, to_vector(factors));
-  return root_from(leading_spectrum({data, origin, weights}, 0, {data.cols()}, &standardized),
-                   squares);
-}
-
-Matrix compact_root(const Scatter& scatter) {
-  const Matrix& cells = scatter.cells;
-  if (scatter.is_root) {
-    if (cells.rows() == 0) return cells;
-    if (cells.rows() < cells.cols()) return turned(scatter);
-    return compact_root(cells, Vector(cells.cols()), {}, {scatter.dense(), false});
-  }
-  const Vector squares = scatter.diagonal();
-  const Matrix standardized = scaled(cells, unit_diagonal_factors(squares));
-  return root_from(leading_spectrum(standardized, 0, {cells.rows()}), squares);
 }
 
 }  // namespace covary

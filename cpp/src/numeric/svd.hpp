@@ -8,6 +8,17 @@
 
 namespace covary {
 
+/// An eigenvalue of cross-products is wrong by up to the rounding of the largest. Down to this
+/// ratio it keeps 10 digits in double, and about 5 after float32 products.
+inline double least_ratio(Precision precision) {
+  return precision == Precision::float32 ? 1e-4 : 1e-6;
+}
+
+/// The ratio of squared singular values below which even an SVD finds only rounding error.
+inline double rounding_level(Index size) {
+  return 256 * size * epsilon * epsilon;
+}
+
 /// A fixed number of components, or a rule that picks it from all the squared singular values.
 struct Wanted {
   Index count = 0;
@@ -37,13 +48,5 @@ inline Spectrum leading_spectrum(const Centred& a, double total, const Wanted& w
 /// The same from A'A alone, whose entries have relative error `rounding`, so with no refinement.
 Spectrum leading_spectrum(const Matrix& products, double total, const Wanted& wanted,
                           double rounding = epsilon);
-
-/// A root of the dense `scatter` of `data` about `center`, with no more rows than columns. Small
-/// directions are as accurate as in an SVD of the standardised columns.
-Matrix compact_root(const DataView& data, std::span<const double> center, Weights weights,
-                    const Scatter& scatter);
-
-/// The same from the scatter alone. No row of the data can be read from the result.
-Matrix compact_root(const Scatter& scatter);
 
 }  // namespace covary

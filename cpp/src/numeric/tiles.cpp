@@ -3,11 +3,18 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/checks.hpp"
+#include "numeric/centring.hpp"
+
 namespace covary {
 namespace {
 
 using simd::lanes;
 using simd::Pack;
+
+/// The cells of a cache line.
+template <class In>
+constexpr Index line = 64 / sizeof(In);
 
 /// How far ahead to ask for cells: what memory delivers in the time that one request takes.
 constexpr Index prefetch_bytes = 8 << 10;
@@ -17,90 +24,6 @@ bool is_cached(const MatrixView<const In>& data) {
   return data.rows * data.cols * sizeof(In) <= 16 << 20;
 }
 
-/// A pack's worth of cells, side by side in memory.
-template <class In>
-struct Adjacent {
-  const In* cells;
-
-  template <class T>
-  COVARY_INLINE Pack<T> pack(Index first = 0) const {
-    return Pack<T>::load(cells + first);
-  }
-};
-
-/// A pack's worth of cells, of which number i is `cell(i)`.
-template <class Cell>
-struct Scattered {
-  Cell cell;
-
-  template <class T>
-  COVARY_INLINE Pack<T> pack(Index first = 0) const {
-    return Pack<T>::from([&](Index i) { return cell(first + i); });
-  }
-};
-
-template <class In>
-Adjacent(const In*) -> Adjacent<In>;
-template <class Cell>
-Scattered(Cell) -> Scattered<Cell>;
-
-/// Centres cells of type In into packs of type Out, in the wider of the two types.
-template <class In, class Out>
-struct Centring {
-  using Wide = std::common_type_t<In, Out>;
-  static constexpr Index halves = lanes<Out> / lanes<Wide>;
-  Origin::Cells<Wide> origin;
-
-  struct Loaded {
-    Pack<Wide> center[halves], factor[halves], remainder;
-
-    template <class Cells>
-    COVARY_INLINE Pack<Out> operator()(const Cells& cells) const {
-      const auto centred = [&](Index half) {
-        Pack<Wide> value = cells.template pack<Wide>(half * lanes<Wide>) - center[half];
-        if constexpr (std::is_same_v<Wide, float>) value = value - remainder;
-        return value * factor[half];
-      };
-      if constexpr (halves == 1) {
-        return centred(0);
-      } else {
-        return simd::narrow(centred(0), centred(1));
-      }
-    }
-  };
-
-  /// For a pack of consecutive columns from `col`.
-  COVARY_INLINE Loaded across(Index col) const {
-    return load(
-        [col](const Wide* part, Index lane) { return Pack<Wide>::load(part + col + lane); });
-  }
-  /// For a pack of cells of one column.
-  COVARY_INLINE Loaded down(Index col) const {
-    return load([col](const Wide* part, Index) { return Pack<Wide>(part[col]); });
-  }
-
-  template <class Load>
-  COVARY_INLINE Loaded load(Load part) const {
-    Loaded loaded;
-    for (Index half = 0; half < halves; ++half) {
-      loaded.center[half] = part(origin.center, half * lanes<Wide>);
-      loaded.factor[half] = part(origin.factor, half * lanes<Wide>);
-    }
-    loaded.remainder = std::is_same_v<Wide, float> ? part(origin.remainder, 0) : Wide{0};
-    return loaded;
-  }
-};
-
-template <class Out>
-struct NoCentring {
-  COVARY_INLINE NoCentring across(Index) const { return {}; }
-  COVARY_INLINE NoCentring down(Index) const { return {}; }
-  template <class Cells>
-  COVARY_INLINE Pack<Out> operator()(const Cells& cells) const {
-    return cells.template pack<Out>();
-  }
-};
-
 /// The rows from which `count` cells can be read, starting at `col`, without leaving the array.
 template <class In>
 Index rows_with_room(const MatrixView<const In>& data, Index col, Index count) {
@@ -109,105 +32,98 @@ Index rows_with_room(const MatrixView<const In>& data, Index col, Index count) {
   return data.row_stride == data.cols ? data.rows - ceil_div(excess, data.cols) : 0;
 }
 
-/// Whole packs of rows whose cells are `Stride` apart in each column: 1, or the length of short
-/// rows, which compilers then load whole and shuffle. Returns the rows done.
-template <Index Stride, class In, class Out, class Centre>
-Index fill_columns(const MatrixView<const In> data, const Range rows, const Range cols,
-                   const Centre centre, const Padded<Out> tile) {
-  constexpr Index width = lanes<Out>;
-  const Index done = rows.count / width * width;
-  if constexpr (Stride == 1) {
-    for (Index j = 0; j < cols.count; ++j) {
-      const auto apply = centre.down(cols.first + j);
-      const In* cells = &data(rows.first, cols.first + j);
-      for (Index i = 0; i < done; i += width) {
-        if (cols.count > 8 &&
-            done <= 8 * width) {  // Too many short runs for the hardware to follow.
-          for (Index k = 0; k < width; k += 64 / sizeof(In))
-            simd::prefetch(cells, i + k + 2 * done);
-        }
-        apply(Adjacent{cells + i}).store(tile.row(j) + i);
-      }
-    }
-  } else {
-    constexpr Index run = 8 * width;
-    for (Index first = 0; first < done; first += run) {
-      const Index count = std::min(run, done - first);
-      const In* cells = &data(rows.first + first, 0);
-      alignas(64) In columns[Stride][run];
-      for (Index i = 0; i < count / width * width; ++i) {
-        for (Index j = 0; j < Stride; ++j) columns[j][i] = cells[i * Stride + j];
-      }
-      for (Index j = 0; j < Stride; ++j) {
-        const auto apply = centre.down(j);
-        for (Index i = 0; i < count; i += width) {
-          apply(Adjacent{&columns[j][i]}).store(tile.row(j) + first + i);
-        }
-      }
-    }
-  }
-  return done;
+/// Asks for the pack's worth of cells at `offset`.
+template <Index Width, class In>
+COVARY_INLINE void prefetch_pack(const In* cells, Index offset) {
+  for (Index k = 0; k < Width; k += line<In>) simd::prefetch(cells, offset + k);
 }
 
-template <class In, class Out, class Centre>
-void fill_lanes(const MatrixView<const In> data, const RowSet rows, const Range cols,
-                const Centre centre, const Padded<Out> tile) {
-  constexpr Index width = lanes<Out>;
-  Index done = 0;
-  if (const Range range{rows.first, rows.count}; !rows.list) {
-    const Index length =
-        data.col_stride == 1 && data.row_stride == cols.count && cols.first == 0 ? cols.count : 0;
-    done = data.row_stride == 1 ? fill_columns<1>(data, range, cols, centre, tile)
-           : length == 2        ? fill_columns<2>(data, range, cols, centre, tile)
-           : length == 3        ? fill_columns<3>(data, range, cols, centre, tile)
-           : length == 4        ? fill_columns<4>(data, range, cols, centre, tile)
-                                : 0;
-  }
+// The three ways to fill lanes. The first two take whole packs of consecutive rows.
 
+template <class In, class Out, class Centre>
+void copy_columns(const MatrixView<const In> data, const Range rows, const Range cols,
+                  const Centre centre, const Padded<Out> tile) {
+  constexpr Index width = lanes<Out>;
+  const bool many_short_runs = cols.count > 8 && rows.count <= 8 * width;  // Hardware loses track.
+  for (Index j = 0; j < cols.count; ++j) {
+    const auto apply = centre.down(cols.first + j);
+    const In* cells = &data(rows.first, cols.first + j);
+    for (Index i = 0; i < rows.count; i += width) {
+      if (many_short_runs) prefetch_pack<width>(cells, i + 2 * rows.count);
+      apply(Adjacent{cells + i}).store(tile.row(j) + i);
+    }
+  }
+}
+
+/// For contiguous rows of a length so short that compilers load them whole and shuffle.
+template <Index Length, class In, class Out, class Centre>
+void split_short_rows(const MatrixView<const In> data, const Range rows, const Centre centre,
+                      const Padded<Out> tile) {
+  constexpr Index width = lanes<Out>, run = 8 * width;
+  for (Index first = 0; first < rows.count; first += run) {
+    const Index count = std::min(run, rows.count - first) / width * width;
+    const In* cells = &data(rows.first + first, 0);
+    alignas(64) In columns[Length][run];
+    for (Index i = 0; i < count; ++i) {
+      for (Index j = 0; j < Length; ++j) columns[j][i] = cells[i * Length + j];
+    }
+    for (Index j = 0; j < Length; ++j) {
+      const auto apply = centre.down(j);
+      for (Index i = 0; i < count; i += width) {
+        apply(Adjacent{&columns[j][i]}).store(tile.row(j) + first + i);
+      }
+    }
+  }
+}
+
+/// The hardware cannot foresee listed rows, though it follows a long one once it has begun.
+template <class In>
+void prefetch_listed(const MatrixView<const In>& data, RowSet rows, Range positions, Range cols) {
+  const Index last = std::min(cols.count - 1, 2 * line<In>);
+  for (Index i = positions.first; i < std::min(positions.end(), rows.count); ++i) {
+    const In* cells = &data(rows[i], cols.first);
+    for (Index j = 0; j < last; j += line<In>) simd::prefetch(cells, j);
+    simd::prefetch(cells, last);
+  }
+}
+
+/// Any rows: transposes squares where rows are contiguous, and gathers what is left cell by cell.
+template <class In, class Out, class Centre>
+void transpose_rows(const MatrixView<const In> data, const RowSet rows, const Range cols,
+                    const Centre centre, const Padded<Out> tile) {
+  constexpr Index width = lanes<Out>;
+  const bool contiguous = data.col_stride == 1;
+  const Index whole = contiguous ? cols.count / width * width : 0;
   // Transposing a square costs about as much as gathering a quarter of its columns.
-  const Index whole = cols.count / width * width;
-  const bool wide_tail = cols.count - whole > width / 4;
+  const bool wide_tail = contiguous && cols.count - whole > width / 4;
   const Index roomy_rows = rows_with_room(data, cols.first + whole, width);
-  constexpr Index line = 64 / sizeof(In);
-  const Index listed_start = std::min(cols.count - 1, 2 * line);
-  const bool prefetch_ahead = !rows.list && !is_cached(data);
+  const bool from_memory = !rows.list && !is_cached(data);
   const Index ahead =
       width * ceil_div(prefetch_bytes, width * cols.count * sizeof(In)) * data.row_stride;
-  for (; done < rows.count; done += width) {
+
+  for (Index done = 0; done < rows.count; done += width) {
     const In* starts[width];
-    bool roomy = wide_tail;
+    bool square_tail = wide_tail;
     if (!rows.list && done + width <= rows.count) {
       for (Index i = 0; i < width; ++i) starts[i] = &data(rows.first + done + i, cols.first);
-      roomy &= rows.first + done + width <= roomy_rows;
+      square_tail &= rows.first + done + width <= roomy_rows;
     } else {
       for (Index i = 0; i < width; ++i) {
         const Index row = rows[std::min(done + i, rows.count - 1)];
         starts[i] = &data(row, cols.first);
-        roomy &= row < roomy_rows;
+        square_tail &= row < roomy_rows;
       }
+      if (contiguous) prefetch_listed(data, rows, {done + 2 * width, width}, cols);
     }
-    // The hardware cannot foresee listed rows, and loses track of a pack of rows read side by side.
-    if (rows.list && data.col_stride == 1) {
-      for (Index i = done + 2 * width; i < std::min(done + 3 * width, rows.count); ++i) {
-        const In* cells = &data(rows.list[i], cols.first);
-        for (Index j = 0; j < listed_start; j += line) simd::prefetch(cells + j);
-        simd::prefetch(cells + listed_start);
-      }
-    }
-    Index j = 0;
-    for (const Index end = data.col_stride != 1 ? 0
-                           : roomy              ? cols.count
-                                                : whole;
-         j < end; j += width) {
+    const Index end = square_tail ? cols.count : whole;
+    for (Index j = 0; j < end; j += width) {
       const auto apply = centre.across(cols.first + j);
       Pack<Out> square[width];
       COVARY_UNROLL
       for (Index i = 0; i < width; ++i) square[i] = apply(Adjacent{starts[i] + j});
-      if (prefetch_ahead) {
+      if (from_memory) {
         COVARY_UNROLL
-        for (Index i = 0; i < width; ++i) {
-          for (Index k = 0; k < width; k += line) simd::prefetch(starts[i], j + k + ahead);
-        }
+        for (Index i = 0; i < width; ++i) prefetch_pack<width>(starts[i], j + ahead);
       }
       simd::transpose(square);
       COVARY_UNROLL
@@ -215,11 +131,33 @@ void fill_lanes(const MatrixView<const In> data, const RowSet rows, const Range 
         if (j + i < end) square[i].store(tile.row(j + i) + done);
       }
     }
-    for (; j < cols.count; ++j) {
+    for (Index j = end; j < cols.count; ++j) {
       const auto cell = [&, offset = j * data.col_stride](Index i) { return starts[i][offset]; };
       centre.down(cols.first + j)(Scattered{cell}).store(tile.row(j) + done);
     }
   }
+}
+
+template <class In, class Out, class Centre>
+void fill_lanes(const MatrixView<const In> data, const RowSet rows, const Range cols,
+                const Centre centre, const Padded<Out> tile) {
+  if (cols.count == 0) return;
+  Range packs{rows.first, rows.list ? 0 : rows.count / lanes<Out> * lanes<Out>};
+  const bool whole_rows = data.col_stride == 1 && data.row_stride == cols.count && cols.first == 0;
+  if (data.row_stride == 1) {
+    copy_columns(data, packs, cols, centre, tile);
+  } else if (whole_rows && cols.count == 2) {
+    split_short_rows<2>(data, packs, centre, tile);
+  } else if (whole_rows && cols.count == 3) {
+    split_short_rows<3>(data, packs, centre, tile);
+  } else if (whole_rows && cols.count == 4) {
+    split_short_rows<4>(data, packs, centre, tile);
+  } else {
+    packs.count = 0;
+  }
+  if (packs.count == rows.count) return;
+  transpose_rows(data, rows.part({packs.count, rows.count - packs.count}), cols, centre,
+                 tile.at(0, packs.count));
 }
 
 /// `centre_of(i)` gives the centring of the tile's row i.
@@ -266,31 +204,6 @@ void fill_rows(const MatrixView<const In> data, const RowSet rows, const Range c
 
 }  // namespace
 
-Origin::Origin(MatrixView<const double> centers, std::span<const double> factors)
-    : stride_(centers.cols + lanes<float>),
-      doubles_((1 + centers.rows) * stride_),
-      floats_((1 + 2 * centers.rows) * stride_) {
-  for (Index col = 0; col < centers.cols; ++col) {
-    doubles_[col] = factors.empty() ? 1 : factors[factors.size() == 1 ? 0 : col];
-    floats_[col] = static_cast<float>(doubles_[col]);
-  }
-  for (Index group = 0; group < centers.rows; ++group) {
-    double* exact = &doubles_[(1 + group) * stride_];
-    float* rounded = &floats_[(1 + 2 * group) * stride_];
-    for (Index col = 0; col < centers.cols; ++col) exact[col] = centers(group, col);
-    for (Index col = 0; col < centers.cols; ++col) rounded[col] = static_cast<float>(exact[col]);
-    for (Index col = 0; col < centers.cols; ++col) {
-      rounded[stride_ + col] = static_cast<float>(exact[col] - rounded[col]);
-    }
-  }
-}
-
-double unit_factor(double size) {
-  constexpr int most_exponent = 1000;  // Keeps the factor itself finite and normal.
-  if (!std::isfinite(size) || size <= 0) return 1;
-  return std::ldexp(1.0, -std::clamp(std::ilogb(size), -most_exponent, most_exponent));
-}
-
 template <class T>
 void load_rows(const DataView& data, RowSet rows, Range cols, const Origin& origin, Padded<T> tile,
                const std::int32_t* groups) {
@@ -331,7 +244,11 @@ void store_lanes(Padded<const T> tile, Range rows, const OutputView& out) {
     }
     for (Index j = square_cols; j < cells.cols; ++j) {
       for (Index i = 0; i < rows.count; ++i) {
-        cells(rows.first + i, j) = static_cast<Out>(tile.row(j)[i]);
+        const T cell = tile.row(j)[i];
+        cells(rows.first + i, j) = static_cast<Out>(cell);
+        if (sizeof(Out) < sizeof(T) && std::isinf(static_cast<Out>(cell)) && !std::isinf(cell)) {
+          fail_float32_result();
+        }
       }
     }
   });
@@ -339,7 +256,6 @@ void store_lanes(Padded<const T> tile, Range rows, const OutputView& out) {
 
 void prefetch_block(const DataView& data, Range rows, Range cols, Index part, Index parts) {
   data.visit([&]<class In>(MatrixView<const In> cells) {
-    constexpr Index line = 64 / sizeof(In);
     const Index height = std::min(rows.end(), cells.rows) - rows.first;
     const Index width = std::min(cols.end(), cells.cols) - cols.first;
     if (height <= 0 || width <= 0 || is_cached(cells)) return;
@@ -347,11 +263,11 @@ void prefetch_block(const DataView& data, Range rows, Range cols, Index part, In
     if (runs.col_stride != 1) runs = runs.transposed();
     if (runs.col_stride != 1) return;
     if (runs.row_stride == runs.cols) runs = {runs.data, 1, runs.rows * runs.cols};
-    const Index lines = ceil_div(runs.cols, line);
+    const Index lines = ceil_div(runs.cols, line<In>);
     const Range own = share(runs.rows * lines, parts, part);
     for (Index run = own.first / lines, i = own.first % lines, left = own.count; left > 0;
          ++run, i = 0) {
-      for (; i < lines && left > 0; ++i, --left) simd::prefetch(&runs(run, 0) + i * line);
+      for (; i < lines && left > 0; ++i, --left) simd::prefetch(&runs(run, 0), i * line<In>);
     }
   });
 }

@@ -126,8 +126,9 @@ RowMatrix Whitener::standardize(const Eigen::Ref<const RowMatrix>& rows, double 
     return result;
   }
   for (Index i = 0; i < result.rows(); ++i) {
-    for (Index j = 0; j < result.cols(); ++j)
+    for (Index j = 0; j < result.cols(); ++j) {
       result(i, j) = rows(i, columns_[j]) * (factor * factors_[j]);
+    }
   }
   return result;
 }

@@ -29,6 +29,11 @@ def read_table(data: Any, name: str = "X") -> tuple[Floats, Names]:
         array, labels = _frame_cells(frame, name), frame.columns
     else:
         array, labels = as_array(data, name), None
+    if array.ndim == 0 or array.dtype.names:
+        raise TypeError(
+            f"{name} must be an array, a list of rows or a data frame in memory; "
+            f"got {type(data).__name__}"
+        )
     if array.ndim != 2:
         raise ValueError(
             f"{name} must be a 2D array of rows and columns, but has shape {array.shape}. Reshape "
@@ -42,8 +47,19 @@ def read_table(data: Any, name: str = "X") -> tuple[Floats, Names]:
     return _as_floats(array, name, labels), labels
 
 
-def read_numbers(values: Any, name: str, ndim: int) -> Doubles:
-    """A contiguous float64 array, for weights and parameters."""
+def check_order(values: Any, name: str, labels: Any) -> None:
+    """Values are taken by position, so pandas labels that say otherwise are an error."""
+    for axis in getattr(values, "axes", []):
+        if set(axis) == set(labels) and list(axis) != list(labels):
+            raise ValueError(
+                f"{name} is labelled {list(axis)}, but must be in the order {list(labels)}"
+            )
+
+
+def read_numbers(values: Any, name: str, ndim: int, labels: Any = ()) -> Doubles:
+    """A contiguous float64 array, for weights and for parameters that go with `labels`."""
+    if len(labels):
+        check_order(values, name, labels)
     array = as_array(values, name)
     if array.ndim != ndim or array.size == 0:
         raise ValueError(f"{name} must be a {ndim}D array of numbers, but has shape {array.shape}")

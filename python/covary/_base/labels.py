@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from covary._base.exceptions import DataConversionWarning, warn
-from covary._base.inputs import as_array, read_numbers
-from covary._base.types import Array, Doubles
+from covary._base.inputs import as_array
+from covary._base.types import Array
 from covary._native import core
 
 
@@ -68,19 +68,6 @@ def _checked(found: Array, rows: list[int], name: str) -> Array:
         if found.dtype.kind not in "biuf":
             raise ValueError(f"Unknown label type: {name} must be all text or all numbers")
     return found
-
-
-def read_by_class(values: Any, name: str, ndim: int, classes: Array) -> Doubles | None:
-    """Numbers in the order of the classes. pandas labels that say otherwise are an error."""
-    if values is None:
-        return None
-    for axis in getattr(values, "axes", []):
-        if set(axis) == set(classes.tolist()) and list(axis) != classes.tolist():
-            raise ValueError(
-                f"{name} is labelled {list(axis)}, but must be in the order of the classes, "
-                f"{classes.tolist()}; sort it by its labels"
-            )
-    return read_numbers(values, name, ndim)
 
 
 def labels_to_text(classes: Array) -> list[str]:

@@ -3,8 +3,8 @@ from typing import Any, ClassVar, NamedTuple, Self
 from covary._base.classifier import Classifier
 from covary._base.estimator import Fitted
 from covary._base.exceptions import RankWarning, name_columns, warn
-from covary._base.inputs import read_table, read_weights
-from covary._base.labels import encode_labels, labels_to_text, read_by_class
+from covary._base.inputs import read_numbers, read_table, read_weights
+from covary._base.labels import encode_labels, labels_to_text
 from covary._base.parameters import ARRAY, BOOLEAN, NONE, Rule, integer, one_of, real
 from covary._base.summary import Summary, Table, numbered
 from covary._base.transformer import Transformer
@@ -206,9 +206,10 @@ class LinearDiscriminantAnalysis(Classifier[core.Lda], Transformer[core.Lda]):
     def _options(
         self, classes: Array
     ) -> tuple[Doubles | None, Doubles | None, float, bool, int, float]:
+        order = classes.tolist()
         return (
-            read_by_class(self.priors, "priors", 1, classes),
-            read_by_class(self.costs, "costs", 2, classes),
+            None if self.priors is None else read_numbers(self.priors, "priors", 1, order),
+            None if self.costs is None else read_numbers(self.costs, "costs", 2, order),
             0.0 if isinstance(self.shrinkage, str) else self.shrinkage or 0.0,
             isinstance(self.shrinkage, str),
             self.n_components or -1,

@@ -4,7 +4,7 @@ import numpy as np
 
 from covary._base.estimator import Fitted
 from covary._base.exceptions import ConvergenceWarning, warn
-from covary._base.inputs import read_numbers, read_weights
+from covary._base.inputs import check_order, read_numbers, read_weights
 from covary._base.parameters import (
     ARRAY,
     BOOLEAN,
@@ -177,6 +177,8 @@ class KMeans(Transformer[core.KMeans]):
     def _fit_rows(self, X: Any, sample_weight: Any, partial: bool) -> Self:
         def fit(earlier: core.KMeans | None, rows: Floats) -> core.KMeans:
             seeded = isinstance(self.init, str)
+            if not seeded:
+                check_order(self.init, "init", getattr(X, "columns", ()))
             at_random = seeded and self.init == "random"
             n_init = self.n_init
             if isinstance(n_init, str):

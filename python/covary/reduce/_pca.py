@@ -5,6 +5,7 @@ import numpy as np
 from covary._base.estimator import Fitted
 from covary._base.exceptions import RankWarning, warn
 from covary._base.inputs import read_numbers, read_table, read_weights
+from covary._base.interop import check_same_columns
 from covary._base.parameters import (
     BOOLEAN,
     NONE,
@@ -131,7 +132,8 @@ class PCA(Transformer[core.Pca]):
         self, covariance: Any, mean: Any = None, n_samples: float | None = None
     ) -> Self:
         """Fit to a covariance or correlation matrix. `transform` centres on `mean`, or on 0."""
-        center = None if mean is None else read_numbers(mean, "mean", 1)
+        columns = getattr(covariance, "columns", ())
+        center = None if mean is None else read_numbers(mean, "mean", 1, columns)
         return self._fit(
             covariance,
             lambda _, cells: core.fit_pca_from_covariance(
@@ -145,7 +147,9 @@ class PCA(Transformer[core.Pca]):
 
     def inverse_transform(self, X: Any) -> Floats:
         """The rows that have the scores X, and nothing outside the components."""
-        model, scores = self._fitted(), read_table(X)[0]
+        model, (scores, labels) = self._fitted(), read_table(X)
+        if labels is not None and set(labels) == set(names := self.get_feature_names_out()):
+            check_same_columns(names.tolist(), labels)
         rows = model.inverse_transform(scores)
         if rows is None:
             raise ValueError(

@@ -7,6 +7,7 @@
 #include "classify/lda/ledoit_wolf.hpp"
 #include "covary/lda.hpp"
 #include "numeric/moments.hpp"
+#include "numeric/root.hpp"
 #include "numeric/svd.hpp"
 
 namespace covary {

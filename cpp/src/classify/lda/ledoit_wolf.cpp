@@ -4,8 +4,8 @@
 
 #include "numeric/centred.hpp"
 #include "numeric/moments.hpp"
+#include "numeric/root.hpp"
 #include "numeric/row_map.hpp"
-#include "numeric/svd.hpp"
 
 namespace covary {
 namespace {
@@ -20,8 +20,9 @@ double mean_fourth_power(const DataView& data, Weights weights, RowSet rows, con
     squared_length.apply<double>(data, rows.part(part), {&squares[part.first], 0});
   });
   double total = 0;
-  for (Index i = 0; i < rows.count; ++i)
+  for (Index i = 0; i < rows.count; ++i) {
     total += weight_of(weights, rows[i]) * squares[i] * squares[i];
+  }
   return total / moments.total_weight();
 }
 

@@ -48,8 +48,9 @@ class DiscriminantMap {
   void for_each_tile(const DataView& data, double finish_cycles, Finish finish) const {
     map_.for_each_tile(data, finish_cycles, [&]<class T>(Range rows, Padded<T> tile) {
       for (Index j = 0; j < outputs(); ++j) {
-        if (std::isinf(biases_[j]))
+        if (std::isinf(biases_[j])) {
           std::fill_n(tile.row(j), tile.stride, static_cast<T>(biases_[j]));
+        }
       }
       finish(rows, tile);
     });

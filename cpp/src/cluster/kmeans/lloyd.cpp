@@ -86,10 +86,11 @@ KMeans Lloyd::run(const KMeansOptions& options, bool end_on_means) {
             unscaled(partition_.within_squares())});
   }
   const Index distinct = (partition_.weights().array() > 0).count();
-  if (partition_.has_empty())
+  if (partition_.has_empty()) {
     share_out_duplicates();
-  else if (end_on_means)
+  } else if (end_on_means) {
     centers_ = partition_.means();
+  }
 
   const RowVector within = partition_.squares_about(centers_);
   root_inertia_ = std::sqrt(within.sum()) / factor_;

@@ -51,9 +51,13 @@ void KMeans::transform(const DataView& data, const OutputView& distances) const 
   check_output(distances, data.rows(), n_clusters());
   prepared.squared_distances.for_each_tile(data, 2, [&]<class T>(Range rows, Padded<T> tile) {
     const simd::Pack<T> unit = static_cast<T>(1 / prepared.factor);
+    simd::Pack<T> poison = T{0};
     for (Index i = 0; i < n_clusters() * tile.stride; i += simd::lanes<T>) {
-      (sqrt(simd::Pack<T>::load(tile.data + i)) * unit).store(tile.data + i);
+      const auto distance = sqrt(simd::Pack<T>::load(tile.data + i)) * unit;
+      distance.store(tile.data + i);
+      poison = poison | (distance - distance);
     }
+    if (poison.sum() != 0) std::is_same_v<T, float> ? fail_float32_result() : fail_not_finite(data);
     store_lanes<T>(tile, rows, distances);
   });
 }

@@ -3,6 +3,7 @@
 #include "base/checks.hpp"
 #include "covary/pca.hpp"
 #include "numeric/moments.hpp"
+#include "numeric/root.hpp"
 #include "numeric/svd.hpp"
 #include "reduce/pca/dimension.hpp"
 
@@ -107,8 +108,9 @@ bool solve(Pca& model, const Columns& columns, const PcaOptions& options, Index 
   }
   model.scale.assign(cols, 1.0);
   for (Index col = 0; options.scale && col < cols; ++col) {
-    if (columns.squares[col] > 0)
+    if (columns.squares[col] > 0) {
       model.scale[col] = std::sqrt(columns.squares[col] / columns.divisor);
+    }
   }
   const RowVector factors = as_eigen(model.scale).cwiseInverse();
   const double total = columns.squares.cwiseProduct(factors).dot(factors);
@@ -195,8 +197,9 @@ std::optional<Pca> try_fit(const DataView& data, const PcaOptions& options, Weig
     return try_spectrum({data, origin_of(columns.mean, factors), weights}, total, wanted, precision,
                         known);
   };
-  if (!solve(model, columns, options, std::min(data.rows(), data.cols()), decompose))
+  if (!solve(model, columns, options, std::min(data.rows(), data.cols()), decompose)) {
     return std::nullopt;
+  }
 
   if (model.noise_variance == 0) {
     // The components span the data, so they are a root of its scatter; see `resumed_moments`.
