@@ -16,8 +16,7 @@ class LaneProducts {
         totals_(RowVector::Zero(squares_ * (squares_ + 1) / 2 * side * side + 1)) {}
 
   static bool suits(const Centred& b) {
-    constexpr Index most_cols =
-        std::max<Index>(64, 7 * lanes);  // Beyond this the partial sums outgrow the cache.
+    constexpr Index most_cols = 112;  // Beyond this the partial sums outgrow the cache.
     return b.cols() <= most_cols && b.groups.classes() == 1 && !b.transposed && !b.deflation;
   }
 
