@@ -64,7 +64,7 @@ def test_equals_sklearn_from_the_same_start(tol):
 
 @given(
     st.sampled_from([20, 300, 4000]),
-    st.sampled_from([1, 2, 3, 5, 9, 16, 21, 70]),
+    st.sampled_from([1, 2, 3, 5, 9, 16, 21, 70, 101, 200]),
     st.sampled_from([1, 2, 7, 20]),
     st.sampled_from([np.float64, np.float32]),
     st.sampled_from("CF"),

@@ -6,7 +6,7 @@
 namespace covary {
 
 Origin::Origin(MatrixView<const double> centers, std::span<const double> factors)
-    : stride_(centers.cols + simd::lanes<float>),
+    : stride_(simd::padded<float>(centers.cols) + simd::lanes<float>),
       doubles_((1 + centers.rows) * stride_),
       floats_((1 + 2 * centers.rows) * stride_) {
   for (Index col = 0; col < centers.cols; ++col) {

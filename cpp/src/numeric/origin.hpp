@@ -1,7 +1,6 @@
 #pragma once
 
 #include <span>
-#include <vector>
 
 #include "base/simd.hpp"
 #include "covary/matrix.hpp"
@@ -39,8 +38,8 @@ class Origin {
 
  private:
   Index stride_;
-  Vector doubles_;
-  std::vector<float> floats_;
+  detail::AlignedVector<double> doubles_;
+  detail::AlignedVector<float> floats_;
 };
 
 /// The power of two that brings `size` near 1, so that scaling rounds nothing; 1 for 0.
