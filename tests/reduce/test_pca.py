@@ -75,7 +75,8 @@ def test_equals_the_svd_on_any_shape(rows, cols, seed, order, data):
 
 
 @pytest.mark.parametrize(
-    ("rows", "cols"), [(20000, 3), (3000, 150), (900, 600), (300, 2500), (1500, 1400), (1300, 1600)]
+    ("rows", "cols"),
+    [(20000, 3), (3000, 150), (900, 600), (300, 2500), (1500, 1400), (1300, 1600), (1800, 1600)],
 )
 @pytest.mark.parametrize("signal", [0, 12])
 @pytest.mark.parametrize("dtype", [np.float64, np.float32])

@@ -11,9 +11,6 @@ namespace {
 using simd::lanes;
 using simd::Pack;
 
-template <class T>
-using Cells = Eigen::Matrix<T, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
-
 /// Products of B with a few vectors, a block of rows at a time.
 template <class T>
 class Projector {
@@ -22,7 +19,9 @@ class Projector {
   static constexpr Index block_rows = 256 / sizeof(T);
 
   Projector(const Centred& b, const RowMatrix& vectors)
-      : b_(b), count_(vectors.rows()), vectors_(Cells<T>::Zero(b.cols(), simd::padded<T>(count_))) {
+      : b_(b),
+        count_(vectors.rows()),
+        vectors_(RowCells<T>::Zero(b.cols(), simd::padded<T>(count_))) {
     vectors_.leftCols(count_) = vectors.transpose().cast<T>();
   }
 
@@ -44,7 +43,7 @@ class Projector {
  private:
   const Centred& b_;
   Index count_;
-  Cells<T> vectors_;
+  RowCells<T> vectors_;
 };
 
 void for_each_row(const Centred& b, FunctionRef<void(Index, const double*)> visit) {
@@ -152,7 +151,7 @@ RowMatrix apply_cross_products(const Centred& b, const RowMatrix& vectors, Preci
     std::vector<RowMatrix> parts(tasks);
     parallel_for(tasks, projector.cycles(), [&](Index task) {
       parts[task].setZero(count, b.cols());
-      Cells<T> sums(count, odd_stride<T>(b.cols()));
+      RowCells<T> sums(count, odd_stride<T>(b.cols()));
       for_each_block(share(b.rows(), tasks, task), run_rows, [&](Range rows) {
         projector.run(rows, [&](Range block, Padded<T> tile, MatrixView<T> scores) {
           panel_product<T>(scores.transposed(), tile, b.cols(), {sums.data(), sums.cols()},

@@ -9,6 +9,8 @@
 namespace covary {
 
 using RowVector = Eigen::RowVectorXd;
+template <class T>
+using RowCells = Eigen::Matrix<T, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
 
 inline constexpr double epsilon = std::numeric_limits<double>::epsilon();
 

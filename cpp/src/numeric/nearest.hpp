@@ -50,8 +50,8 @@ class NearestCenter {
   RowVector middle_;
   Origin screen_origin_;
   Origin exact_origin_;
-  Eigen::Matrix<float, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor> slopes_;  ///< -2 c
-  Eigen::RowVectorXf lengths_;                                                    ///< |c|^2
+  RowCells<float> slopes_;      ///< -2 c
+  Eigen::RowVectorXf lengths_;  ///< |c|^2
 };
 
 }  // namespace covary

@@ -57,7 +57,7 @@ class RowMap {
 
   Origin origin_;
   RowMatrix weights_;
-  Eigen::Matrix<float, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor> float_weights_;
+  RowCells<float> float_weights_;
   RowVector bias_;
   Term term_;
 };

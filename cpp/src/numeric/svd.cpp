@@ -75,25 +75,19 @@ bool is_off_centre(const Centred& b, double largest) {
   return weight * squares > epsilon * largest;
 }
 
-/// Iterating past the rounding of the products gains nothing.
-LanczosOptions tolerances_for(Precision precision) {
-  return precision == Precision::float32 ? LanczosOptions{.tol = 2e-7, .floor = 1e-8}
-                                         : LanczosOptions{};
-}
-
 Eigenpairs leading_pairs(const Matrix& products, const Wanted& wanted, Precision precision) {
   if (!wanted.rule) {
-    return largest_eigen(products.view(), std::max<Index>(wanted.count, 1),
-                         tolerances_for(precision));
+    return largest_eigen(products.view(), std::max<Index>(wanted.count, 1), precision);
   }
   return symmetric_eigen(products.view(),
                          [&](const RowVector& values) { return count_of(wanted, values); });
 }
 
 /// Lanczos on the data, if that promises to cost less than forming the cross-products.
-std::optional<Eigenpairs> try_lanczos(const Centred& b, Index count, Precision precision) {
+std::optional<Eigenpairs> try_lanczos(const Centred& b, double total, Index count,
+                                      Precision precision) {
   return with_precision(precision, [&]<class T>() -> std::optional<Eigenpairs> {
-    LanczosOptions options = tolerances_for(precision);
+    LanczosOptions options = lanczos_options_for(precision);
     options.block = count <= 4 ? std::max<Index>(8, simd::lanes<T>) : 16;
     // Cycles for each cell of B: a pass is a read from memory and two thin products.
     const double pass =
@@ -102,6 +96,13 @@ std::optional<Eigenpairs> try_lanczos(const Centred& b, Index count, Precision p
                             symmetric_eigen_cycles(b.cols()) / 8 / b.rows() / b.cols();
     options.budget = std::min<Index>(products / pass * options.block, b.cols() / 2);
     if (options.budget < 3 * count + 8 * options.block) return std::nullopt;
+    // A value among those of the noise (Marchenko and Pastur's bound) takes about this many passes.
+    constexpr Index noisy_passes = 60;
+    const double edge = std::pow(1 + std::sqrt(1.0 * b.cols() / b.rows()), 2) / b.cols();
+    options.give_up = [&](const RowVector& values) {
+      return options.budget < noisy_passes * options.block &&
+             values[count - 1] < edge * (total - values.sum());
+    };
     Eigenpairs pairs = largest_eigen(
         [&](const RowMatrix& vectors) { return apply_cross_products(b, vectors, precision); },
         b.cols(), count, options);
@@ -156,7 +157,8 @@ std::optional<Spectrum> tall_spectrum(const Centred& b, double total, const Want
   };
 
   std::optional<Eigenpairs> pairs;
-  if (!known && !wanted.rule) pairs = try_lanczos(b, std::max<Index>(wanted.count, 1), precision);
+  if (!known && !wanted.rule)
+    pairs = try_lanczos(b, total, std::max<Index>(wanted.count, 1), precision);
   if (!pairs) pairs = leading_pairs(products(), wanted, precision);
   const Index count = count_of(wanted, pairs->values);
   if (is_accurate(*pairs, count, size, total, precision)) {

@@ -13,7 +13,7 @@ namespace covary {
 namespace {
 
 using Pack = simd::Pack<float>;
-using Floats = Eigen::Matrix<float, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
+using Floats = RowCells<float>;
 constexpr Index lanes = simd::lanes<float>;
 constexpr Index panel = panel_width<float>;
 

@@ -41,7 +41,10 @@ class Lanczos {
                                         [&](const RowVector&) { return kept; });
       const double excess = log_excess(ritz);
       if (first_excess == 0) first_excess = excess;
-      if (excess <= 0 || exhausted || hopeless(spent, excess / first_excess)) {
+      const bool given_up = hopeless(spent, excess / first_excess) ||
+                            (options_.give_up && spent >= count_ + 2 * options_.block &&
+                             options_.give_up(ritz.values.head(count_)));
+      if (excess <= 0 || exhausted || given_up) {
         return {ritz.values.head(count_),
                 product(ritz.vectors.topRows(count_), basis_.topRows(used_)),
                 {excess <= 0, steps}};

@@ -1,6 +1,7 @@
 #include "numeric/eigen/symmetric.hpp"
 
 #include "base/fail.hpp"
+#include "base/scratch.hpp"
 #include "numeric/eigen/tridiagonal.hpp"
 #include "numeric/tiles.hpp"
 
@@ -21,19 +22,60 @@ Eigenpairs symmetric_eigen(MatrixView<const double> matrix, VectorCount count) {
   return result;
 }
 
-Eigenpairs largest_eigen(MatrixView<const double> matrix, Index count, LanczosOptions options) {
-  // Lanczos wins while its basis stays a small part of the space; it needs some blocks at least.
+namespace {
+
+Eigenpairs lanczos_in_double(MatrixView<const double> matrix, Index count,
+                             const LanczosOptions& options) {
+  const auto apply = [&](const RowMatrix& vectors) -> RowMatrix {
+    RowMatrix images(matrix.rows, vectors.rows());
+    multiply(matrix, view(vectors.transpose()), view(images));
+    return images.transpose();
+  };
+  return largest_eigen(apply, matrix.rows, count, options);
+}
+
+/// On a copy in float, which halves the memory to read and the time to multiply.
+Eigenpairs lanczos_in_float(MatrixView<const double> matrix, Index count,
+                            const LanczosOptions& options) {
+  constexpr Index block_rows = 4 * tile_rows;
+  const Index size = matrix.rows;
+  double largest = 0;
+  for (Index i = 0; i < size; ++i) largest = std::max(largest, std::abs(matrix(i, i)));
+  const double factor = unit_factor(largest);
+  const Scratch<float> cells(size * size);
+  const MatrixView<float> copy{cells.data(), size, size};
+  parallel_blocks(size, block_rows, 1.0 * size, [&](Range rows) {
+    for (Index i = rows.first; i < rows.end(); ++i) {
+      for (Index j = 0; j < size; ++j) copy(i, j) = static_cast<float>(matrix(i, j) * factor);
+    }
+  });
+  const auto apply = [&](const RowMatrix& vectors) -> RowMatrix {
+    const Index width = simd::padded<float>(vectors.rows());
+    RowCells<float> columns = RowCells<float>::Zero(size, width), images(size, width);
+    columns.leftCols(vectors.rows()) = vectors.transpose().cast<float>();
+    parallel_blocks(size, block_rows, product_cycles<float>(1.0 * size * width), [&](Range rows) {
+      panel_product<float>(copy.block(rows.first, 0, rows.count, size), {columns.data(), width},
+                           width, {&images(rows.first, 0), width});
+    });
+    return images.leftCols(vectors.rows()).transpose().cast<double>() / factor;
+  };
+  return largest_eigen(apply, size, count, options);
+}
+
+}  // namespace
+
+Eigenpairs largest_eigen(MatrixView<const double> matrix, Index count, Precision precision) {
   constexpr Index most_cached_size =
       1500;  // Past this a product waits on memory, so do more in each.
-  options.block = matrix.rows > most_cached_size ? 16 : 8;
+  const bool large = matrix.rows > most_cached_size;
+  LanczosOptions options = lanczos_options_for(precision);
+  options.block = large ? 16 : 8;
+  // Lanczos wins while its basis stays a small part of the space; it needs some blocks at least.
   options.budget = matrix.rows / 2;
   if (4 * count + 8 * options.block <= options.budget) {
-    const auto apply = [&](const RowMatrix& vectors) -> RowMatrix {
-      RowMatrix images(matrix.rows, vectors.rows());
-      multiply(matrix, view(vectors.transpose()), view(images));
-      return images.transpose();
-    };
-    Eigenpairs result = largest_eigen(apply, matrix.rows, count, options);
+    Eigenpairs result = large && precision == Precision::float32
+                            ? lanczos_in_float(matrix, count, options)
+                            : lanczos_in_double(matrix, count, options);
     if (result.convergence.converged) return result;
   }
   Eigenpairs result = symmetric_eigen(matrix, [&](const RowVector&) { return count; });

@@ -1,6 +1,8 @@
 // The largest eigenpairs of a symmetric matrix or operator.
 #pragma once
 
+#include <functional>
+
 #include "base/function_ref.hpp"
 #include "covary/runtime.hpp"
 #include "numeric/dense.hpp"
@@ -33,7 +35,15 @@ struct LanczosOptions {
   double floor = 8 * epsilon;
   /// The most vectors to multiply. A run that clearly will not converge in time stops sooner.
   Index budget = 1'000'000;
+  /// If set, is shown the estimates so far from the third product on, and may give up the run.
+  std::function<bool(const RowVector& values)> give_up = {};
 };
+
+/// Iterating past the rounding of the operator gains nothing.
+inline LanczosOptions lanczos_options_for(Precision precision) {
+  return precision == Precision::float32 ? LanczosOptions{.tol = 2e-7, .floor = 1e-8}
+                                         : LanczosOptions{};
+}
 
 /// The `count` largest eigenpairs, by block Lanczos with full reorthogonalisation and thick
 /// restarts (Golub and Underwood 1977; Wu and Simon 2000). Finds every copy of a repeated value.
@@ -41,8 +51,9 @@ Eigenpairs largest_eigen(SymmetricOperator apply, Index size, Index count,
                          const LanczosOptions& options = {});
 
 /// The `count` largest eigenpairs of a full symmetric matrix, by whichever route is cheaper.
-/// Only the tolerances of `options` are used.
-Eigenpairs largest_eigen(MatrixView<const double> matrix, Index count, LanczosOptions options = {});
+/// `precision` is that of the entries; the answer is no more accurate than they are.
+Eigenpairs largest_eigen(MatrixView<const double> matrix, Index count,
+                         Precision precision = Precision::float64);
 
 /// Roughly, the cycles that `symmetric_eigen` takes for a few vectors.
 inline double symmetric_eigen_cycles(double size) {
