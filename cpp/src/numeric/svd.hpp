@@ -9,7 +9,7 @@
 namespace covary {
 
 /// An eigenvalue of cross-products is wrong by up to the rounding of the largest. Down to this
-/// ratio it keeps 10 digits in double, and about 5 after float32 products.
+/// ratio it keeps 10 digits in double, and 4 or 5 after float32 products.
 inline double least_ratio(Precision precision) {
   return precision == Precision::float32 ? 1e-4 : 1e-6;
 }
