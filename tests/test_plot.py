@@ -111,6 +111,16 @@ def test_rows_lie_in_the_region_of_their_prediction(model, cols, groups):
         assert np.isclose(found, to_rgb(color)).all(axis=1).mean() > 0.95
 
 
+@pytest.mark.parametrize("judge", [LinearDiscriminantAnalysis.score, plot.confusion_matrix])
+def test_labels_that_cannot_be_compared_are_refused(data, judge):
+    X, y = data
+    model = LinearDiscriminantAnalysis().fit(X, y)
+    with pytest.raises(ValueError, match="inconsistent numbers of samples: 120 and 119"):
+        judge(model, X, y[1:])
+    with pytest.raises(ValueError, match="labels such as 0, but the classes are"):
+        judge(model, X, np.zeros(120, int))
+
+
 def test_regions_on_named_columns(data):
     model = LinearDiscriminantAnalysis().fit(*data)
     ax = plot.decision_regions(model, *data, columns=("d", 1))

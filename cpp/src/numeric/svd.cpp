@@ -157,8 +157,9 @@ std::optional<Spectrum> tall_spectrum(const Centred& b, double total, const Want
   };
 
   std::optional<Eigenpairs> pairs;
-  if (!known && !wanted.rule)
+  if (!known && !wanted.rule) {
     pairs = try_lanczos(b, total, std::max<Index>(wanted.count, 1), precision);
+  }
   if (!pairs) pairs = leading_pairs(products(), wanted, precision);
   const Index count = count_of(wanted, pairs->values);
   if (is_accurate(*pairs, count, size, total, precision)) {

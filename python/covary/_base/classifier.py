@@ -7,7 +7,7 @@ import numpy as np
 
 from covary._base.estimator import Estimator, Model
 from covary._base.inputs import read_weights
-from covary._base.labels import encode_labels, read_labels
+from covary._base.labels import check_comparable, encode_labels, labels_for
 from covary._base.types import Array, Floats
 from covary._native import core
 
@@ -31,17 +31,9 @@ class Classifier(Estimator[Model]):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The (weighted) share of the rows that `predict` gets right."""
-        predicted, truth = self.predict(X), read_labels(y)
-        if len(truth) != len(predicted):
-            raise ValueError(
-                f"X and y have inconsistent numbers of samples: {len(predicted)} and {len(truth)}"
-            )
-        present = encode_labels(truth)[1]
-        if isinstance(present[0], str) != isinstance(self._classes[0], str):
-            raise ValueError(
-                f"y has labels such as {present.tolist()[0]!r}, "
-                f"but the classes are {self._classes.tolist()}"
-            )
+        predicted = self.predict(X)
+        truth = labels_for(y, len(predicted))
+        check_comparable(encode_labels(truth)[1], self._classes)
         weights = read_weights(sample_weight, len(truth))
         if weights is not None:
             core.check_weights(weights, len(truth))

@@ -58,8 +58,7 @@ def check_order(values: Any, name: str, labels: Any) -> None:
 
 def read_numbers(values: Any, name: str, ndim: int, labels: Any = ()) -> Doubles:
     """A contiguous float64 array, for weights and for parameters that go with `labels`."""
-    if len(labels):
-        check_order(values, name, labels)
+    check_order(values, name, labels)
     array = as_array(values, name)
     if array.ndim != ndim or array.size == 0:
         raise ValueError(f"{name} must be a {ndim}D array of numbers, but has shape {array.shape}")

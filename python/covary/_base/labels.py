@@ -26,6 +26,23 @@ def read_labels(y: Any, name: str = "y") -> Array:
     return labels.astype(object) if labels.dtype.kind == "T" else labels
 
 
+def labels_for(y: Any, rows: int) -> Array:
+    """`y` as a 1-D array with a label for each of `rows`."""
+    labels = read_labels(y)
+    if len(labels) != rows:
+        raise ValueError(f"X and y have inconsistent numbers of samples: {rows} and {len(labels)}")
+    return labels
+
+
+def check_comparable(labels: Array, classes: Array) -> None:
+    """Text never equals a number, so mixing them would count every row as an error."""
+    if isinstance(labels[0], str) != isinstance(classes[0], str):
+        raise ValueError(
+            f"y has labels such as {labels[:1].tolist()[0]!r}, "
+            f"but the classes are {classes.tolist()}"
+        )
+
+
 def encode_labels(
     y: Any, classes: Array | None = None, name: str = "y"
 ) -> tuple[core.LabelCodes, Array]:

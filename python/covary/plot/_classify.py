@@ -7,12 +7,12 @@ from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba_array
 
 from covary._base.inputs import as_frame
+from covary._base.labels import check_comparable, labels_for
 from covary._base.types import Array
 from covary.plot._draw import (
     axes,
     color,
     label_axes,
-    labels_for,
     legend,
     marker_size,
     plain,
@@ -102,8 +102,7 @@ def confusion_matrix(model: Any, X: Any, y: Any, *, ax: Axes | None = None) -> A
 
 def _all_classes(model: Any, labels: Array) -> Array:
     known = np.asarray(model.classes_)
-    if isinstance(known[0], str) != isinstance(labels[0], str):
-        raise ValueError(f"y has labels such as {labels[0]}, but the classes are {known.tolist()}")
+    check_comparable(labels, known)
     return np.union1d(known, labels)
 
 

@@ -7,7 +7,6 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
-from covary._base.labels import read_labels
 from covary._base.types import Array
 
 #: Okabe and Ito's palette, which colour-blind readers can tell apart. Markers cycle with it, so
@@ -37,13 +36,6 @@ def color(group: int) -> str:
 def label_axes(ax: Axes, names: Sequence[str]) -> None:
     ax.set_xlabel(plain(names[0]))
     ax.set_ylabel(plain(names[1]))
-
-
-def labels_for(y: Any, rows: int) -> Array:
-    labels = read_labels(y)
-    if len(labels) != rows:
-        raise ValueError(f"X has {rows} rows, but y has {len(labels)}")
-    return labels
 
 
 def marker_size(rows: int) -> float:

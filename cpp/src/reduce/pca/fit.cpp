@@ -80,15 +80,14 @@ Index numerical_rank(const Pca& model, const Columns& columns) {
 void complete(Spectrum& spectrum, Index count, Index cols) {
   constexpr double slight = 1e-12;  // Smaller components may have leant on constant columns.
   const Index varying = (spectrum.squares.array() > 0).count();
-  if (varying == count &&
-      (count == 0 || spectrum.squares[count - 1] > slight * spectrum.squares[0]))
-    return;
+  const Index sound =
+      varying ? (spectrum.squares.array() > slight * spectrum.squares[0]).count() : 0;
+  if (sound == count) return;
   require_memory(16.0 * count * cols, "the components", "ask for fewer of them");
   spectrum.squares.conservativeResizeLike(RowVector::Zero(count));
   spectrum.vectors.conservativeResize(count, cols);
   spectrum.vectors.bottomRows(count - varying).setZero();
-  orthonormalize_rows(spectrum.vectors,
-                      (spectrum.squares.array() > slight * spectrum.squares[0]).count());
+  orthonormalize_rows(spectrum.vectors, sound);
 }
 
 /// Finds the spectrum of the columns times `factors`, whose squares sum to `total`; or gives up.
@@ -148,10 +147,6 @@ bool solve(Pca& model, const Columns& columns, const PcaOptions& options, Index 
   return true;
 }
 
-Origin origin_of(std::span<const double> center, const RowVector& factors) {
-  return Origin(center, {factors.data(), center.size()});
-}
-
 /// The moments behind a model, with the scatter as a root, in which merging loses no accuracy.
 Moments resumed_moments(const Pca& model) {
   Moments moments = model.moments;
@@ -194,8 +189,8 @@ std::optional<Pca> try_fit(const DataView& data, const PcaOptions& options, Weig
     const Matrix* known = with_scatter ? &model.moments.scatter.cells : nullptr;
     Matrix standardized;
     if (known && options.scale) known = &(standardized = scaled(*known, factors));
-    return try_spectrum({data, origin_of(columns.mean, factors), weights}, total, wanted, precision,
-                        known);
+    return try_spectrum({data, Origin(columns.mean, to_vector(factors)), weights}, total, wanted,
+                        precision, known);
   };
   if (!solve(model, columns, options, std::min(data.rows(), data.cols()), decompose)) {
     return std::nullopt;
@@ -248,8 +243,8 @@ Pca partial_fit_pca(const Pca& earlier, const DataView& chunk, const PcaOptions&
   solve_if_determined(model, [&] {
     solve(model, columns_of(model.moments, as_eigen(scatter.diagonal())), options,
           scatter.cells.rows(), [&](const RowVector& factors, double total, Wanted wanted) {
-            return leading_spectrum({scatter.cells, origin_of(Vector(chunk.cols()), factors)},
-                                    total, wanted);
+            return leading_spectrum(
+                {scatter.cells, Origin(Vector(chunk.cols()), to_vector(factors))}, total, wanted);
           });
   });
   if (!model.unready.empty()) model.mean.assign(chunk.cols(), 0.0);
