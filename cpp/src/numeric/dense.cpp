@@ -1,6 +1,8 @@
 #include "numeric/dense.hpp"
 
+#include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "base/random.hpp"
 #include "base/scratch.hpp"
@@ -60,12 +62,20 @@ void multiply(MatrixView<const double> a, MatrixView<const double> b, MatrixView
   });
 }
 
-Matrix scaled(const Matrix& matrix, const RowVector& factors) {
-  Matrix result = matrix;
-  for (Index i = 0; i < result.rows(); ++i) {
-    as_eigen(result).row(i).array() *= factors[i] * factors.array();
+Matrix scaled(Matrix matrix, const RowVector& factors) {
+  for (Index i = 0; i < matrix.rows(); ++i) {
+    as_eigen(matrix).row(i).array() *= factors[i] * factors.array();
   }
-  return result;
+  return matrix;
+}
+
+std::vector<Index> rising_order(const RowVector& values) {
+  std::vector<Index> order(values.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::sort(order, [&](Index i, Index j) {
+    return values[i] == values[j] ? i < j : values[i] < values[j];
+  });
+  return order;
 }
 
 double sign_of_largest(const Eigen::Ref<const RowVector>& vector) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <Eigen/Core>
+#include <vector>
 
 #include "covary/eigen.hpp"
 #include "numeric/panel.hpp"
@@ -13,6 +14,7 @@ template <class T>
 using RowCells = Eigen::Matrix<T, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
 
 inline constexpr double epsilon = std::numeric_limits<double>::epsilon();
+inline constexpr double infinity = std::numeric_limits<double>::infinity();
 
 /// Updates c, whose rows must be contiguous, with a * b. Unlike Eigen's product it uses the pool,
 /// does not copy a, and gives a row the same bits whatever the other rows.
@@ -37,7 +39,13 @@ void subtract_product(C&& c, const A& a, const B& b) {
 }
 
 /// D A D, for the diagonal matrix D of `factors`.
-Matrix scaled(const Matrix& matrix, const RowVector& factors);
+Matrix scaled(Matrix matrix, const RowVector& factors);
+
+/// The places of the values from least to greatest; equal ones stay in order.
+std::vector<Index> rising_order(const RowVector& values);
+inline std::vector<Index> falling_order(const RowVector& values) {
+  return rising_order(-values);
+}
 
 /// The sign, 1 or -1, that makes the largest entry positive; the first, if several tie to rounding.
 double sign_of_largest(const Eigen::Ref<const RowVector>& vector);

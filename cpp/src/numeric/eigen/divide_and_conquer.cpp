@@ -1,9 +1,11 @@
+// All the vectors live in one square matrix, and each subproblem works in its own block of the
+// diagonal: fresh pages for every merge would cost as much as its arithmetic.
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 #include <vector>
 
 #include "base/parallel.hpp"
+#include "base/scratch.hpp"
 #include "numeric/eigen/secular.hpp"
 #include "numeric/eigen/tridiagonal.hpp"
 
@@ -13,14 +15,8 @@ namespace {
 /// Up to this size, QL iteration is faster than dividing further.
 constexpr Index leaf_size = 24;
 
-std::vector<Index> order_of(const RowVector& values, auto before) {
-  std::vector<Index> order(values.size());
-  std::iota(order.begin(), order.end(), 0);
-  std::ranges::sort(order, [&](Index i, Index j) {
-    return values[i] == values[j] ? i < j : before(values[i], values[j]);
-  });
-  return order;
-}
+/// Is called once all the values are known, and returns the least whose vector is needed.
+using LeastWanted = FunctionRef<double()>;
 
 void rotate(double* x, double* y, Index size, double cosine, double sine) {
   for (Index i = 0; i < size; ++i) {
@@ -31,7 +27,8 @@ void rotate(double* x, double* y, Index size, double cosine, double sine) {
 }
 
 /// Implicit QL iteration with Wilkinson's shift (Bowdler, Martin, Reinsch and Wilkinson 1968).
-Eigenpairs solve_leaf(double* d, const double* off_diagonal, Index size, VectorCount count) {
+void solve_leaf(double* d, const double* off_diagonal, Eigen::Ref<RowMatrix> vectors) {
+  const Index size = vectors.rows();
   constexpr double negligible = epsilon * epsilon;
   constexpr Index stride = simd::padded<double>(leaf_size);
   const Index length = simd::padded<double>(size);
@@ -72,61 +69,40 @@ Eigenpairs solve_leaf(double* d, const double* off_diagonal, Index size, VectorC
     e[last] = 0;
   }
 
-  Eigenpairs result{Eigen::Map<RowVector>(d, size), {}};
-  const std::vector<Index> order = order_of(result.values, std::greater());
-  for (Index i = 0; i < size; ++i) result.values[i] = d[order[i]];
-  result.vectors.resize(count(result.values), size);
-  for (Index i = 0; i < result.vectors.rows(); ++i) {
-    std::copy_n(rows[order[i]], size, &result.vectors(i, 0));
-  }
-  return result;
+  for (Index i = 0; i < size; ++i) std::copy_n(rows[i], size, &vectors(i, 0));
 }
 
-/// In the basis of the halves' eigenvectors, the whole is diag(values) + z'z.
+/// In the basis of the halves' eigenvectors, the whole is diag(values) + z'z. Each value is
+/// replaced by one of the whole, and its row of the basis by the vector.
 class Merger {
  public:
-  Merger(const Eigenpairs& left, const Eigenpairs& right, double coupling)
-      : split_(left.values.size()),
-        size_(split_ + right.values.size()),
-        values_(size_),
+  Merger(double* values, Eigen::Ref<RowMatrix> basis, Index split, double coupling)
+      : split_(split),
+        size_(basis.rows()),
+        values_(values, size_),
         z_(size_),
-        basis_(RowMatrix::Zero(size_, size_)),
+        basis_(basis),
         support_(size_, Support::right) {
     const Index rest = size_ - split_;
     const double root = std::sqrt(std::abs(coupling));
-    values_.head(split_) = left.values;
-    values_.tail(rest) = right.values;
-    z_.head(split_) = root * left.vectors.col(split_ - 1);
-    z_.tail(rest) = std::copysign(root, coupling) * right.vectors.col(0);
-    basis_.topLeftCorner(split_, split_) = left.vectors;
-    basis_.bottomRightCorner(rest, rest) = right.vectors;
+    z_.head(split_) = root * basis_.col(split_ - 1).head(split_);
+    z_.tail(rest) = std::copysign(root, coupling) * basis_.col(split_).tail(rest);
     std::fill_n(support_.begin(), split_, Support::left);
     deflate();
   }
 
-  Eigenpairs solve(VectorCount count) {
+  /// Computes only the vectors of values that are at least `least_wanted()`.
+  void solve(LeastWanted least_wanted) {
     const RankOneUpdate update(values_(active_), z_(active_));
-    std::vector<Index> root_of(size_, -1);
     for (Index root = 0; root < std::ssize(active_); ++root) {
       values_[active_[root]] = update.value(root);
-      root_of[active_[root]] = root;
     }
-    const std::vector<Index> order = order_of(values_, std::greater());
-    Eigenpairs result{values_(order), {}};
-    result.vectors.resize(count(result.values), size_);
-
-    std::vector<Index> roots, places;
-    for (Index place = 0; place < result.vectors.rows(); ++place) {
-      if (root_of[order[place]] < 0) {
-        result.vectors.row(place) = basis_.row(order[place]);
-      } else {
-        roots.push_back(root_of[order[place]]);
-        places.push_back(place);
-      }
+    const double least = least_wanted();
+    std::vector<Index> roots;
+    for (Index root = 0; root < std::ssize(active_); ++root) {
+      if (update.value(root) >= least) roots.push_back(root);
     }
-    const RowMatrix combined = combine(update, roots);
-    for (Index i = 0; i < combined.rows(); ++i) result.vectors.row(places[i]) = combined.row(i);
-    return result;
+    if (!roots.empty()) combine(update, roots);
   }
 
  private:
@@ -139,7 +115,7 @@ class Merger {
     const double z_length = z_.norm();
     const double tol = 2 * epsilon * std::max(values_.cwiseAbs().maxCoeff(), z_length * z_length) +
                        epsilon * epsilon;
-    for (const Index i : order_of(values_, std::less())) {
+    for (const Index i : rising_order(values_)) {
       if (std::abs(z_[i]) * z_length <= tol) continue;
       if (!active_.empty()) {
         const Index j = active_.back();
@@ -159,7 +135,7 @@ class Merger {
   }
 
   /// The eigenvectors for `roots`, in two products that skip the zero halves.
-  RowMatrix combine(const RankOneUpdate& update, const std::vector<Index>& roots) const {
+  void combine(const RankOneUpdate& update, const std::vector<Index>& roots) {
     const Index active = std::ssize(active_), count = std::ssize(roots);
     std::vector<Index> grouped;
     const auto add_group = [&](Support support) {
@@ -171,55 +147,102 @@ class Merger {
     const Index only_left = add_group(Support::left), any_left = add_group(Support::both);
     add_group(Support::right);
 
-    RowMatrix mixes(count, active), rows(active, size_), result(count, size_);
-    parallel_blocks(count, 16, 3.0 * active, [&](Range block) {
-      RowVector vector(active);
-      for (Index i = block.first; i < block.end(); ++i) {
-        update.vector(roots[i], vector);
-        for (Index j = 0; j < active; ++j) mixes(i, j) = vector[grouped[j]];
+    const Index any_right = active - only_left, rest = size_ - split_;
+    const Scratch<double> halves(any_left * split_ + any_right * rest);
+    const MatrixView<double> left{halves.data(), any_left, split_};
+    const MatrixView<double> right{halves.data() + any_left * split_, any_right, rest};
+    parallel_blocks(active, 16, 0.5 * size_, [&](Range block) {
+      for (Index j = block.first; j < block.end(); ++j) {
+        const double* row = &basis_(active_[grouped[j]], 0);
+        if (j < any_left) std::copy_n(row, split_, &left(j, 0));
+        if (j >= only_left) std::copy_n(row + split_, rest, &right(j - only_left, 0));
       }
     });
-    for (Index j = 0; j < active; ++j) rows.row(j) = basis_.row(active_[grouped[j]]);
-    const Index any_right = active - only_left, rest = size_ - split_;
-    multiply(view(mixes.leftCols(any_left)), view(rows.topLeftCorner(any_left, split_)),
-             view(result.leftCols(split_)));
-    multiply(view(mixes.rightCols(any_right)), view(rows.bottomRightCorner(any_right, rest)),
-             view(result.rightCols(rest)));
-    return result;
+
+    constexpr Index most_roots = 256;  // Of a task: enough to pay for packing the halves.
+    const double cycles = count * (3.0 * active + product_cycles<double>(0.5 * active * size_));
+    const Index tasks = round_up(ceil_div(count, most_roots), task_count(cycles, num_threads()));
+    parallel_for(tasks, cycles, [&](Index task) {
+      const Range part = share(count, tasks, task, tile_rows);
+      const Scratch<double> cells(part.count * (active + size_));
+      const MatrixView<double> mixes{cells.data(), part.count, active};
+      const MatrixView<double> rows{cells.data() + part.count * active, part.count, size_};
+      RowVector vector(active);
+      for (Index i = 0; i < part.count; ++i) {
+        update.vector(roots[part.first + i], vector);
+        for (Index j = 0; j < active; ++j) mixes(i, j) = vector[grouped[j]];
+      }
+      multiply(mixes.block(0, 0, part.count, any_left), left, rows.block(0, 0, part.count, split_));
+      multiply(mixes.block(0, only_left, part.count, any_right), right,
+               rows.block(0, split_, part.count, rest));
+      for (Index i = 0; i < part.count; ++i) {
+        std::copy_n(&rows(i, 0), size_, &basis_(active_[roots[part.first + i]], 0));
+      }
+    });
   }
 
   Index split_;
   Index size_;
-  RowVector values_;
+  Eigen::Map<RowVector> values_;
   RowVector z_;
-  RowMatrix basis_;
+  Eigen::Ref<RowMatrix> basis_;
   std::vector<Support> support_;
   std::vector<Index> active_;  ///< Not deflated, by rising value.
 };
 
-Eigenpairs solve(double* diagonal, const double* off_diagonal, Index size, VectorCount count) {
-  if (size <= leaf_size) return solve_leaf(diagonal, off_diagonal, size, count);
-  const Index split = size / 2;
+void solve(double* diagonal, const double* off_diagonal, Eigen::Ref<RowMatrix> vectors,
+           LeastWanted least_wanted) {
+  const Index size = vectors.rows(), split = size / 2;
+  if (size <= leaf_size) {
+    solve_leaf(diagonal, off_diagonal, vectors);
+    least_wanted();
+    return;
+  }
   const double coupling = off_diagonal[split];
   diagonal[split - 1] -= std::abs(coupling);
   diagonal[split] -= std::abs(coupling);
 
-  // Small halves run side by side; large ones in turn, each with all the threads.
+  // Halves run side by side, unless that would leave threads idle for long.
   constexpr Index most_side_by_side = 512;
-  const double cycles = size <= most_side_by_side ? 20.0 * size * size : 0;
-  Eigenpairs halves[2];
+  const double cycles = size <= most_side_by_side || num_threads() == 2 ? 20.0 * size * size : 0;
   parallel_for(2, cycles, [&](Index half) {
-    const Index first = half ? split : 0;
-    halves[half] = solve(diagonal + first, off_diagonal + first, half ? size - split : split,
-                         [](const RowVector& values) { return values.size(); });
+    const Index first = half ? split : 0, count = half ? size - split : split;
+    vectors.block(first, half ? 0 : split, count, size - count).setZero();
+    solve(diagonal + first, off_diagonal + first, vectors.block(first, first, count, count),
+          [] { return -infinity; });
   });
-  return Merger(halves[0], halves[1], coupling).solve(count);
+  Merger(diagonal, vectors, split, coupling).solve(least_wanted);
+}
+
+/// Row i becomes what was row order[i], by following the permutation's cycles.
+void permute_rows(RowMatrix& rows, std::vector<Index> order) {
+  for (Index start = 0; start < rows.rows(); ++start) {
+    Index place = start;
+    for (; order[place] != start; place = std::exchange(order[place], place)) {
+      rows.row(place).swap(rows.row(order[place]));
+    }
+    order[place] = place;
+  }
 }
 
 }  // namespace
 
 Eigenpairs tridiagonal_eigen(RowVector diagonal, const RowVector& off_diagonal, VectorCount count) {
-  return solve(diagonal.data(), off_diagonal.data(), diagonal.size(), count);
+  const Index size = diagonal.size();
+  Eigenpairs result{{}, RowMatrix(size, size)};
+  std::vector<Index> order;
+  solve(diagonal.data(), off_diagonal.data(), result.vectors, [&] {
+    order = falling_order(diagonal);
+    result.values = diagonal(order);
+    order.resize(count(result.values));
+    return order.empty() ? infinity : diagonal[order.back()];
+  });
+  if (std::ssize(order) == size) {
+    permute_rows(result.vectors, std::move(order));
+  } else {
+    result.vectors = RowMatrix(result.vectors(order, Eigen::seqN(0, size)));
+  }
+  return result;
 }
 
 }  // namespace covary

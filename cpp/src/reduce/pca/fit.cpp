@@ -254,7 +254,7 @@ Pca partial_fit_pca(const Pca& earlier, const DataView& chunk, const PcaOptions&
 Pca fit_pca_from_covariance(const DataView& covariance, const PcaOptions& options,
                             std::span<const double> mean, double n_samples) {
   const Index cols = covariance.cols();
-  const Matrix matrix = checked_covariance(covariance);
+  Matrix matrix = checked_covariance(covariance);
   check_options(options, cols);
   if (!mean.empty() && std::ssize(mean) != cols) {
     fail({"mean has ", mean.size(), " entries, but the covariance has ", cols, " columns"});
@@ -272,7 +272,7 @@ Pca fit_pca_from_covariance(const DataView& covariance, const PcaOptions& option
   Pca model;
   solve(model, columns, options, cols, [&](const RowVector& factors, double total, Wanted wanted) {
     const double rounding = covariance.precision() == Precision::float32 ? 0x1p-23 : epsilon;
-    return leading_spectrum(scaled(matrix, factors), total, wanted, rounding);
+    return leading_spectrum(scaled(std::move(matrix), factors), total, wanted, rounding);
   });
   return model;
 }
