@@ -29,7 +29,7 @@ def run_contender(case: Case, contender: str, data_file: Path) -> dict[str, Any]
     return json.loads(done.stdout.splitlines()[-1])
 
 
-def race(case: Case, only: list[str] | None) -> report.Race | None:
+def race(case: Case, only: list[str] | None) -> report.Race:
     results = {}
     print(case.name, file=sys.stderr)
     with tempfile.TemporaryDirectory() as folder:
@@ -48,7 +48,7 @@ def race(case: Case, only: list[str] | None) -> report.Race | None:
     if "covary" not in results:
         sys.exit("covary failed this case")
     ours = results.pop("covary")
-    return report.Race(case, ours, results) if results else None
+    return report.Race(case, ours, results)
 
 
 def main() -> None:
@@ -64,7 +64,7 @@ def main() -> None:
     if options.list:
         print("\n".join(case.name for case in chosen))
         return
-    races = [result for case in chosen if (result := race(case, options.peers))]
+    races = [race(case, options.peers) for case in chosen]
     print(report.setting(), report.table(races), sep="\n\n")
     if options.write:
         report.write_into(ROOT / "docs" / "performance.md", races)

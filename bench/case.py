@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from bench.r import RCall
+
 
 @dataclass(frozen=True)
 class Data:
@@ -13,8 +15,9 @@ class Data:
     y: np.ndarray
 
 
-#: Imports a library and prepares it, untimed, and returns the call to time. That takes a seed.
-Contender = Callable[[Data], Callable[[int], Any]]
+#: Imports a library and prepares it, untimed, and returns the call to time. That takes a seed,
+#: or is made in R.
+Contender = Callable[[Data], Callable[[int], Any] | RCall]
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from bench.cases import CASES
+from bench.r import RCall
 
 SECONDS = 0.4  # Of timing for each contender, or three rounds if that takes longer.
 SLOW = 1.5  # A call that takes this long is timed once.
@@ -60,6 +61,9 @@ def measure(name: str, contender: str, data_file: str) -> dict[str, Any]:
         run = case.contenders[contender](data)
     except ModuleNotFoundError:
         return {"absent": True}
+    if isinstance(run, RCall):
+        seconds, result = run.timed(SECONDS, SLOW)
+        return {"seconds": seconds, "memory": None, "loss": float(case.loss(data, result))}
     seconds, memory = first_call(run)
     if seconds < 4 * SLOW or case.seeds > 1:
         seconds = median_seconds(run, case.seeds)

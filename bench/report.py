@@ -1,5 +1,6 @@
 """The table of results."""
 
+import math
 import platform
 import re
 from dataclasses import dataclass
@@ -8,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import covary
+from bench import r
 from bench.case import Case
 
 HEADER = [
@@ -19,7 +21,7 @@ HEADER = [
     "Extra MB: ours, peer's",
     "Loss: ours, peer's",
 ]
-PEERS = ["scikit-learn", "scikit-learn-intelex", "aoclda", "onnxruntime", "numpy"]
+PEERS = ["scikit-learn", "scikit-learn-intelex", "aoclda", "onnxruntime", "statsmodels", "numpy"]
 
 
 def duration(seconds: float) -> str:
@@ -39,16 +41,20 @@ class Race:
 
     @property
     def ratio(self) -> float:
-        return self.peers[self.fastest]["seconds"] / self.ours["seconds"]
+        return (
+            self.peers[self.fastest]["seconds"] / self.ours["seconds"] if self.peers else math.inf
+        )
 
     def cells(self) -> list[str]:
-        sides = self.ours, self.peers[self.fastest]
+        sides, race = [self.ours], ["", "", duration(self.ours["seconds"]), "none"]
+        if self.peers:
+            sides.append(self.peers[self.fastest])
+            race[0] = f"{self.ratio:.1f}x"
+            race[1] = f"{self.case.goal:g}x" + " (missed)" * (self.ratio < self.case.goal)
+            race[3] = f"{self.fastest} {duration(sides[1]['seconds'])}"
         return [
             self.case.name,
-            f"{self.ratio:.1f}x",
-            f"{self.case.goal:g}x" + " (missed)" * (self.ratio < self.case.goal),
-            duration(self.ours["seconds"]),
-            f"{self.fastest} {duration(sides[1]['seconds'])}",
+            *race,
             ", ".join("?" if s["memory"] is None else f"{s['memory'] / 1e6:.0f}" for s in sides),
             ", ".join(f"{side['loss']:.7g}" for side in sides),
         ]
@@ -72,7 +78,7 @@ def setting() -> str:
         f"{platform.system()}, Python {platform.python_version()}. covary {info['version']} at "
         f"level {info['cpu_level']}, built by {info['compiler']} with Eigen {info['eigen']}. "
         + ", ".join(f"{name} {installed[name]}" for name in PEERS if name in installed)
-        + "."
+        + f". {r.versions()}"
     )
 
 

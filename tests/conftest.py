@@ -22,7 +22,15 @@ def rng():
 
 @pytest.fixture(scope="session")
 def from_r():
-    return json.loads((Path(__file__).parent / "reference" / "values.json").read_text())
+    files = (Path(__file__).parent / "reference").glob("*.json")
+    return {name: value for file in files for name, value in json.loads(file.read_text()).items()}
+
+
+@pytest.fixture(scope="session")
+def answers(from_r):
+    """Simulated ratings of 12 items from three correlated factors, with NaN for blanks."""
+    cells = np.array([list(row) for row in from_r["answers"]], dtype=float).T
+    return np.where(cells == 0, np.nan, cells)
 
 
 @pytest.fixture(scope="session")

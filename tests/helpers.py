@@ -13,8 +13,27 @@ MAKERS = {
     "pca": lambda: covary.PCA(3, scale=True, whiten=True),
     "kmeans": lambda: covary.KMeans(3, random_state=0),
     "lda": lambda: covary.LinearDiscriminantAnalysis(costs=[[0, 2, 1], [1, 0, 1], [3, 1, 0]]),
+    "probabilistic_pca": lambda: covary.ProbabilisticPCA(2),
+    "factor_analysis": lambda: covary.FactorAnalysis(2, rotation="oblimin", min_uniqueness=0.005),
+    "cca": lambda: covary.CCA(ridge=0.1),
+    "principal_curve": covary.PrincipalCurve,
+    "principal_surface": covary.PrincipalSurface,
 }
-each_estimator = pytest.mark.parametrize("make", MAKERS.values(), ids=MAKERS)
+
+
+def each(holds):
+    chosen = {name: make for name, make in MAKERS.items() if holds(make())}
+    return pytest.mark.parametrize("make", chosen.values(), ids=chosen)
+
+
+each_estimator = each(lambda model: True)
+each_stream = each(lambda model: hasattr(model, "partial_fit"))
+each_without_gaps = each(lambda model: not hasattr(model, "impute"))
+each_with_gaps = each(lambda model: hasattr(model, "impute"))
+#: The shared data has clusters, not factors.
+any_factors = pytest.mark.filterwarnings(
+    "ignore::covary.HeywoodWarning", "ignore::covary.IdentificationWarning"
+)
 
 SCORERS = [
     "predict",
@@ -26,6 +45,8 @@ SCORERS = [
     "score_samples",
     "hotelling_t2",
     "residual_q",
+    "impute",
+    "squared_distances",
 ]
 
 
@@ -63,3 +84,19 @@ def run_python(code, check=True, **environment):
     )
     assert not check or result.returncode == 0, result.stderr
     return result
+
+
+def factor_data(rows=300, cols=10, factors=3, seed=0, gaps=0.0):
+    """Rows from a factor model, in units of each column's own, with a share of NaN."""
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(rows, factors)) @ rng.normal(size=(factors, cols))
+    X += rng.normal(size=X.shape) * rng.uniform(0.7, 1.5, cols)
+    X = X * rng.uniform(0.5, 2, cols) + rng.normal(size=cols)
+    return np.where(rng.random(X.shape) < gaps, np.nan, X)
+
+
+def assert_same_factors(loadings, expected, atol):
+    """Up to the order and signs of the columns."""
+    expected = np.asarray(expected)
+    matches = np.abs(np.linalg.pinv(expected) @ loadings).argmax(axis=1)
+    assert_same_up_to_sign(loadings[:, matches].T, expected.T, atol)

@@ -9,6 +9,7 @@ import matplotlib.pyplot as plt
 import pytest
 
 import covary
+from helpers import MAKERS
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -47,7 +48,9 @@ def test_snippets_run_and_links_lead_somewhere(page):
     assert [link for link in links if not (page.parent / link).exists()] == []
 
 
-@pytest.mark.parametrize("kind", [covary.PCA, covary.KMeans, covary.LinearDiscriminantAnalysis])
+@pytest.mark.parametrize(
+    "kind", [type(make()) for make in MAKERS.values()] + [covary.rotate, covary.parallel_analysis]
+)
 def test_docstring_examples(kind):
     results = doctest.testmod(sys.modules[kind.__module__])
     assert results.attempted > 0

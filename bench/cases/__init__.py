@@ -1,5 +1,6 @@
 """The cases. To add one, add a line to its method's table, or a module like these."""
 
-from bench.cases import kmeans, lda, pca, scoring
+from bench.cases import cca, curves, eigen, factor, kmeans, lda, pca, scoring
 
-CASES = {case.name: case for module in (pca, kmeans, lda, scoring) for case in module.CASES}
+_MODULES = pca, eigen, factor, cca, curves, kmeans, lda, scoring
+CASES = {case.name: case for module in _MODULES for case in module.CASES}

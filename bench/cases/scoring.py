@@ -39,6 +39,15 @@ def fit_lda(library: str, X: np.ndarray, y: np.ndarray) -> Any:
     return import_module(modules[library]).LinearDiscriminantAnalysis().fit(X, y)
 
 
+def fit_factors(library: str, X: np.ndarray, y: np.ndarray) -> Any:
+    return import_module(pca.CLASSES[library]).FactorAnalysis(min(GROUPS, X.shape[1] // 3)).fit(X)
+
+
+def fit_cca(library: str, X: np.ndarray, y: np.ndarray) -> Any:
+    module = import_module("covary" if library == "covary" else "sklearn.cross_decomposition")
+    return module.CCA(3).fit(X, np.eye(GROUPS)[y, :3])
+
+
 def onnx_scorer(model: Any, method: str, example: np.ndarray) -> Callable[[np.ndarray], Any]:
     from onnxruntime import InferenceSession
     from skl2onnx import to_onnx
@@ -73,6 +82,11 @@ def loss(given: Data, result: np.ndarray) -> float:
     return float(1 - np.sum(result**2, dtype=float) / np.sum(centred**2))
 
 
+def first_spread(given: Data, result: np.ndarray) -> float:
+    """For scores on a scale of the library's own: the mean size of the first, as a rough check."""
+    return float(np.abs(result[:, 0]).mean())
+
+
 ALL = ["covary", "sklearn", "intelex", "aoclda", "onnxruntime"]
 METHODS = [
     ("PCA", fit_pca, "transform", ALL),
@@ -98,4 +112,14 @@ CASES = [
     )
     for name, fit, method, libraries in METHODS
     for rows, cols, flags in BATCHES
+] + [
+    Case(
+        f"{name} transform, {rows}x{cols}{flags}",
+        partial(data.make, f"overlap {max(rows, TRAINING_ROWS)}x{cols}{flags}", GROUPS),
+        {library: scorer(fit, library, "transform", rows) for library in ("covary", "sklearn")},
+        first_spread,
+        goal=4 if rows == 1 else 2,
+    )
+    for name, fit in (("FactorAnalysis", fit_factors), ("CCA", fit_cca))
+    for rows, cols, flags in (BATCHES[0], BATCHES[3])
 ]

@@ -54,9 +54,9 @@ Matrix matrix_of(const Doubles& array) {
   return result;
 }
 
-Output make_output(const DataView& data, Index cols) {
-  return data.precision() == Precision::float32 ? typed_output<float>(data.rows(), cols)
-                                                : typed_output<double>(data.rows(), cols);
+Output make_output(Precision precision, Index rows, Index cols) {
+  return precision == Precision::float32 ? typed_output<float>(rows, cols)
+                                         : typed_output<double>(rows, cols);
 }
 
 py::object to_python(const Matrix& value, py::handle owner) {

@@ -27,8 +27,8 @@ struct Output {
   OutputView view;
 };
 
-/// A new array for the results of `data`, in its precision.
-Output make_output(const DataView& data, Index cols);
+/// A new array for results.
+Output make_output(Precision precision, Index rows, Index cols);
 
 /// Arrays become read-only views that keep `owner` alive, or copies if there is no owner.
 py::object to_python(const Matrix& value, py::handle owner = {});

@@ -13,6 +13,8 @@ namespace covary::bindings {
 void register_runtime(py::module_& module);
 void register_model_file(py::module_& module);
 void register_reduce(py::module_& module);
+void register_factor(py::module_& module);
+void register_manifold(py::module_& module);
 void register_cluster(py::module_& module);
 void register_classify(py::module_& module);
 
@@ -38,7 +40,8 @@ class ModelClass : public py::class_<Model> {
   ModelClass(py::module_& module, const char* name) : py::class_<Model>(module, name) {
     this->attr("kind") = Model::kind;
     this->def(py::init());
-    this->def_property_readonly("n_features", &Model::n_features);
+    this->def_property_readonly("n_features",
+                                [](const Model& model) { return model.n_features(); });
     this->def("field", [](py::handle self, std::string_view field) {
       const py::object found = find_field(self.cast<const Model&>(), field, self);
       return found ? found : py::none();
@@ -50,8 +53,8 @@ class ModelClass : public py::class_<Model> {
   }
 
   /// A method that computes a value from the model alone.
-  template <class Result>
-  ModelClass& derived(const char* name, Result (Model::*method)() const) {
+  template <class Result, class Base>
+  ModelClass& derived(const char* name, Result (Base::*method)() const) {
     this->def(name, [method](const Model& model) { return to_python((model.*method)()); });
     return *this;
   }
@@ -60,8 +63,8 @@ class ModelClass : public py::class_<Model> {
   // that has the right columns. Python then converts X, or explains what is wrong, and calls again.
 
   /// One number a row.
-  template <class T>
-  ModelClass& scorer(const char* name, void (Model::*method)(const DataView&, std::span<T>) const) {
+  template <class T, class Base>
+  ModelClass& scorer(const char* name, void (Base::*method)(const DataView&, std::span<T>) const) {
     this->def(name, [method](const Model& model, py::handle rows) -> py::object {
       const auto data = scorable(rows, model.n_features());
       if (!data) return py::none();
@@ -74,14 +77,14 @@ class ModelClass : public py::class_<Model> {
   }
 
   /// `outputs(model)` numbers a row, from `inputs(model)`.
-  template <class Outputs, class Inputs = Index (Model::*)() const>
+  template <class Base, class Outputs, class Inputs = Index (Model::*)() const>
   ModelClass& scorer(const char* name,
-                     void (Model::*method)(const DataView&, const OutputView&) const,
+                     void (Base::*method)(const DataView&, const OutputView&) const,
                      Outputs outputs, Inputs inputs = &Model::n_features) {
     this->def(name, [=](const Model& model, py::handle rows) -> py::object {
       const auto data = scorable(rows, std::invoke(inputs, model));
       if (!data) return py::none();
-      const Output out = make_output(*data, std::invoke(outputs, model));
+      const Output out = make_output(data->precision(), data->rows(), std::invoke(outputs, model));
       score_without_gil(*data, [&] { (model.*method)(*data, out.view); });
       return out.array;
     });

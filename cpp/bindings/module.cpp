@@ -5,6 +5,8 @@ PYBIND11_MODULE(_covary_core, module) {
   register_runtime(module);
   register_model_file(module);
   register_reduce(module);
+  register_factor(module);
+  register_manifold(module);
   register_cluster(module);
   register_classify(module);
 }

@@ -38,6 +38,8 @@ void register_runtime(py::module_& module) {
     check_weights(span_of(weights), rows);
     check_some_weight(span_of(weights));
   });
+  module.def("check_finite",
+             [](py::handle array, const std::string& name) { check_finite(view_of(array), name); });
   module.def("is_readable", [](py::handle array) { return try_view(array).has_value(); });
   module.def("build_info", [] {
     using namespace py::literals;

@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Any
 from covary._base.exceptions import (
     ConvergenceWarning,
     DataConversionWarning,
+    HeywoodWarning,
+    IdentificationWarning,
     NotFittedError,
     RankWarning,
 )
@@ -15,7 +17,18 @@ from covary._base.summary import Summary
 from covary._native import core as _core
 from covary.classify import LinearDiscriminantAnalysis
 from covary.cluster import KMeans
-from covary.reduce import PCA
+from covary.reduce import (
+    CCA,
+    PCA,
+    FactorAnalysis,
+    ParallelAnalysis,
+    PrincipalCurve,
+    PrincipalSurface,
+    ProbabilisticPCA,
+    Rotation,
+    parallel_analysis,
+    rotate,
+)
 
 if TYPE_CHECKING:
     from covary import datasets as datasets
@@ -23,17 +36,28 @@ if TYPE_CHECKING:
 
 __version__: str = _core.build_info()["version"]
 __all__ = [
+    "CCA",
     "PCA",
     "ConvergenceWarning",
     "DataConversionWarning",
+    "FactorAnalysis",
+    "HeywoodWarning",
+    "IdentificationWarning",
     "KMeans",
     "LinearDiscriminantAnalysis",
     "NotFittedError",
+    "ParallelAnalysis",
+    "PrincipalCurve",
+    "PrincipalSurface",
+    "ProbabilisticPCA",
     "RankWarning",
+    "Rotation",
     "Summary",
     "build_info",
     "get_num_threads",
     "load",
+    "parallel_analysis",
+    "rotate",
     "set_num_threads",
 ]
 

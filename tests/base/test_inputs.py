@@ -11,8 +11,19 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
 import covary
-from helpers import MAKERS, assert_same_scores, blobs, each_estimator, scores
+from helpers import (
+    MAKERS,
+    any_factors,
+    assert_same_scores,
+    blobs,
+    each_estimator,
+    each_stream,
+    each_with_gaps,
+    each_without_gaps,
+    scores,
+)
 
+pytestmark = any_factors
 NAMES = ["age", "b", "c", "d", "e"]
 
 
@@ -108,9 +119,10 @@ def test_a_row_scores_the_same_in_any_batch(make, dtype):
 def test_a_shift_changes_nothing(make):
     X, y = blobs()
     X = np.round(X * 1024) / 1024
-    assert_same_scores(
-        scores(make().fit(X + 2**30, y), X + 2**30), scores(make().fit(X, y), X), 1e-5
-    )
+    shifted = scores(make().fit(X + 2**30, y), X + 2**30)
+    if "impute" in shifted:
+        shifted["impute"] -= 2**30
+    assert_same_scores(shifted, scores(make().fit(X, y), X), 1e-5)
 
 
 @each_estimator
@@ -138,6 +150,8 @@ def test_small_weights_are_rescaled_to_the_rows(make, weight):
 def test_a_bad_cell_is_named_and_the_earlier_model_stays(make, shape, bad, word):
     X, y = blobs(*shape)
     model = make().fit(X, y)
+    if hasattr(model, "impute"):
+        X[0, 0], bad, word = bad if np.isnan(bad) else X[0, 0], np.inf, "infinity"
     before = scores(model, X[:9])
     spoiled = X.copy()
     spoiled[-2, 3] = bad
@@ -152,7 +166,7 @@ def test_a_bad_cell_is_named_and_the_earlier_model_stays(make, shape, bad, word)
     assert_same_scores(scores(model, X[:9]), before)
 
 
-@each_estimator
+@each_stream
 def test_a_bad_chunk_loses_nothing(make):
     X, y = blobs()
     model = make().partial_fit(X[:50], y[:50])
@@ -170,17 +184,10 @@ def frame_with(column):
 @pytest.mark.parametrize(
     ("X", "message"),
     [
-        (frame_with(np.r_[1.0, np.nan, np.ones(88)]), "NaN at row 1, column 'age'"),
-        (frame_with(pd.array([1, None] + [2] * 88, "Int64")), "NaN.* at row 1, column 'age'"),
-        (frame_with(pd.array([True, None] * 45, "boolean")), "NaN.* at row 1, column 'age'"),
-        (pl.DataFrame({"age": [1, None] * 45, "b": 1.0, "c": 2}), "NaN at row 1, column 'age'"),
-        (pa.table({"age": [1, None] * 45, "b": [1] * 90, "c": [1] * 90}), "row 1, column 'age'"),
         (frame_with("1.5"), "column 'age' of X holds String"),
         (frame_with(pd.Categorical([1, 2] * 45)), "column 'age' of X holds Categorical"),
         (frame_with(pd.Timestamp("2020-01-01")), "column 'age' of X holds Datetime"),
         ([[1, 2], [3, "4"]], "text '4' at row 1, column 1"),
-        ([[1, 2], [None, 4]], "missing value .* at row 1, column 0"),
-        (np.ma.masked_equal([[1, 2], [3, 4]], 3), "masked cell at row 1, column 0"),
         ([[1, 2], [3]], "not all of one length"),
         (pl.LazyFrame({"a": [1]}), "data frame in memory; got LazyFrame"),
         (np.ones(90), "Reshape your data"),
@@ -194,6 +201,43 @@ def frame_with(column):
 def test_bad_tables(make, X, message):
     with pytest.raises((ValueError, TypeError), match=message):
         make().fit(X, blobs()[1])
+
+
+@each_without_gaps
+@pytest.mark.parametrize(
+    ("X", "message"),
+    [
+        (frame_with(np.r_[1.0, np.nan, np.ones(88)]), "NaN at row 1, column 'age'"),
+        (frame_with(pd.array([1, None] + [2] * 88, "Int64")), "NaN.* at row 1, column 'age'"),
+        (frame_with(pd.array([True, None] * 45, "boolean")), "NaN.* at row 1, column 'age'"),
+        (pl.DataFrame({"age": [1, None] * 45, "b": 1.0, "c": 2}), "NaN at row 1, column 'age'"),
+        (pa.table({"age": [1, None] * 45, "b": [1] * 90, "c": [1] * 90}), "row 1, column 'age'"),
+        ([[1, 2], [None, 4]], "missing value .* at row 1, column 0"),
+        (np.ma.masked_equal([[1, 2], [3, 4]], 3), "masked cell at row 1, column 0"),
+    ],
+)
+def test_missing_cells_are_named(make, X, message):
+    with pytest.raises(ValueError, match=message):
+        make().fit(X, blobs()[1])
+
+
+GAPS = {
+    "none": lambda X: np.where(np.isnan(X), None, X).tolist(),
+    "masked": lambda X: np.ma.array(np.nan_to_num(X).astype(int), mask=np.isnan(X)),
+    "nullable pandas": lambda X: pd.DataFrame(X).astype("Int64"),
+    "mixed pandas": lambda X: pd.DataFrame(X).astype({0: "Int64", 1: "Float64", 2: object}),
+    "polars": lambda X: pl.DataFrame(X, nan_to_null=True).cast(pl.Int16),
+    "arrow": lambda X: pa.Table.from_pandas(pd.DataFrame(X, columns=NAMES)),
+    "fortran": np.asfortranarray,
+}
+
+
+@each_with_gaps
+@pytest.mark.parametrize("form", GAPS.values(), ids=GAPS)
+def test_every_form_of_missing_cell_gives_the_same_bits(make, form, rng):
+    X = np.round(8 * blobs(spread=1)[0])
+    X[rng.random(X.shape) < 0.1] = np.nan
+    assert_same_scores(scores(make().fit(form(X)), form(X)), scores(make().fit(X), X))
 
 
 @each_estimator
@@ -223,7 +267,9 @@ def test_other_columns_are_never_scored(make, labels):
     with pytest.raises(ValueError, match="same order"):
         model.transform(frame[labels[::-1]])
     with pytest.raises(ValueError, match="unseen at fit time:\n- other"):
-        model.partial_fit(frame.rename(columns={labels[0]: "other"}), y)
+        getattr(model, "partial_fit", lambda X, y: model.transform(X))(
+            frame.rename(columns={labels[0]: "other"}), y
+        )
     with pytest.raises(ValueError, match=r"X has 4 features, but .* is expecting 5"):
         model.transform(X[:, :4])
     assert not hasattr(model.fit(X, y), "feature_names_in_")

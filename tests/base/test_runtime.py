@@ -7,8 +7,9 @@ import threadpoolctl
 
 import covary
 from covary._native import usable_levels
-from helpers import assert_same_scores, blobs, each_estimator, run_python, scores
+from helpers import any_factors, assert_same_scores, blobs, each_estimator, run_python, scores
 
+pytestmark = any_factors
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs fork, signals or /proc")
 
 

@@ -2,35 +2,60 @@ import numpy as np
 import pandas as pd
 import pytest
 import sklearn
-from sklearn import cluster, decomposition, discriminant_analysis, exceptions
+from sklearn import cluster, cross_decomposition, decomposition, discriminant_analysis, exceptions
 from sklearn.base import clone
 from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.utils import estimator_checks as checks
 
 import covary
-from helpers import blobs, each_estimator
+from helpers import any_factors, blobs, each_estimator
 
 PAIRS = [
     (covary.PCA, decomposition.PCA),
     (covary.KMeans, cluster.KMeans),
     (covary.LinearDiscriminantAnalysis, discriminant_analysis.LinearDiscriminantAnalysis),
+    (covary.FactorAnalysis, decomposition.FactorAnalysis),
+    (covary.CCA, cross_decomposition.CCA),
+]
+KINDS = [ours for ours, _ in PAIRS] + [
+    covary.ProbabilisticPCA,
+    covary.PrincipalCurve,
+    covary.PrincipalSurface,
 ]
 pytestmark = [
+    any_factors,
     pytest.mark.filterwarnings("ignore:Estimator .* does not inherit from"),
     pytest.mark.filterwarnings("ignore::covary.RankWarning"),  # Some checks have few rows.
     pytest.mark.filterwarnings("ignore::covary.ConvergenceWarning"),
     pytest.mark.filterwarnings("ignore:Skipping check check_array_api_input"),
+    pytest.mark.filterwarnings("ignore:Skipping check check_regressor_data_not_an_array for CCA"),
 ]
 
 
-@pytest.mark.parametrize("kind", [ours for ours, _ in PAIRS])
+def failed_checks(model):
+    results = checks.check_estimator(model, on_fail=None)
+    return [
+        f"{result['check_name']}: {result['exception']}"
+        for result in results
+        if result["status"] == "failed"
+    ]
+
+
+@pytest.mark.parametrize("kind", KINDS)
 def test_check_estimator(kind):
-    results = checks.check_estimator(kind(), on_fail=None)
-    assert [(r["check_name"], r["exception"]) for r in results if r["status"] == "failed"] == []
+    failures = failed_checks(kind())
+    if kind is covary.CCA:  # Three checks have so few rows that the correlations are trivially 1.
+        assert ["trivially 1" in message for message in failures] == [True] * 3
+    else:
+        assert failures == []
 
 
-@pytest.mark.parametrize("kind", [ours for ours, _ in PAIRS])
+def test_cca_with_a_ridge_needs_no_exemption():
+    assert failed_checks(covary.CCA(ridge=0.1)) == []
+
+
+@pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.parametrize(
     "check",
     [
@@ -64,9 +89,14 @@ def test_clustering_checks(check):
 
 @pytest.mark.parametrize(("ours", "theirs"), PAIRS)
 def test_has_the_same_parameters_methods_and_attributes(ours, theirs):
-    assert theirs().get_params().items() <= ours().get_params().items()
+    other = theirs(n_components=1) if ours is covary.CCA else theirs()
+    changed = dict(other.get_params().items() - ours().get_params().items())
+    assert changed == ({"n_components": 1} if ours is covary.CCA else {})
     fitted = ours().fit(*blobs())
-    names = [name for name in dir(theirs().fit(*blobs())) if not name.startswith("_")]
+    names = {name for name in dir(other.fit(*blobs())) if not name.startswith("_")}
+    # How its iteration runs, and routes for a `copy` that has no effect.
+    names -= {"algorithm", "deflation_mode", "mode", "param"} - other.get_params().keys()
+    names -= {"set_predict_request", "set_transform_request"}
     assert [name for name in names if not hasattr(fitted, name)] == []
 
 

@@ -13,8 +13,17 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import covary
-from helpers import MAKERS, assert_same_scores, blobs, each_estimator, run_python, scores
+from helpers import (
+    MAKERS,
+    any_factors,
+    assert_same_scores,
+    blobs,
+    each_estimator,
+    run_python,
+    scores,
+)
 
+pytestmark = any_factors
 SAVED = Path(__file__).parents[1] / "saved"
 posix_only = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX files and limits")
 
@@ -42,12 +51,14 @@ def test_round_trips_reproduce_every_score(make, path):
         assert_same_scores(scores(other, X), scores(model, X))
         assert repr(other.summary()) == repr(model.summary())
     assert path.read_bytes() in pickle.dumps(model)
+    if not hasattr(model, "partial_fit"):
+        return
     model.partial_fit(X[60:], y[60:])
     for other in copies:
         assert_same_scores(scores(other.partial_fit(X[60:], y[60:]), X), scores(model, X))
 
 
-@pytest.mark.parametrize("name", ["pca", "lda"])
+@pytest.mark.parametrize("name", ["pca", "lda", "probabilistic_pca", "factor_analysis", "cca"])
 def test_a_stream_can_be_saved_before_it_determines_a_model(name, path):
     X, y = blobs()
     classes = {"classes": [0, 1, 2]} if name == "lda" else {}

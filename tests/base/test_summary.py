@@ -2,14 +2,17 @@ import pandas as pd
 from numpy.testing import assert_array_equal
 
 import covary
-from helpers import blobs, each_estimator
+from helpers import any_factors, blobs, each_estimator
 
 
+@any_factors
 @each_estimator
 def test_names_stay_text(make):
     X, y = blobs()
     frame = pd.DataFrame(X, columns=["<script>x</script>", *"bcde"])
-    summary = make().fit(frame, [f"<b>{label}" for label in y]).summary()
+    model = make()
+    target = pd.DataFrame({"<b>y": y}) if type(model) is covary.CCA else [f"<b>{c}" for c in y]
+    summary = model.fit(frame, target).summary()
     assert "<script>x</script>" in str(summary)
     assert "&lt;script&gt;" in summary._repr_html_()
     assert "<script" not in summary._repr_html_()

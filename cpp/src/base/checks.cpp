@@ -45,9 +45,9 @@ void check_labels(const LabelView& labels, Index rows) {
   }
 }
 
-void check_columns(const DataView& data, Index expected) {
+void check_columns(const DataView& data, Index expected, std::string_view name) {
   if (data.cols() != expected) {
-    fail({"X has ", data.cols(), " columns, but the model expects ", expected});
+    fail({name, " has ", data.cols(), " columns, but the model expects ", expected});
   }
 }
 
@@ -69,6 +69,11 @@ void check_at_least(std::string_view name, double value, double least) {
   }
 }
 
+void check_count(std::string_view name, Index count, Index cols) {
+  if (count < 0 || count > cols)
+    fail({name, "=", count, " must be between 0 and n_features=", cols});
+}
+
 void check_ready(const std::string& unready) {
   if (!unready.empty()) {
     fail(ErrorKind::degenerate, {"the model is not fitted yet: ", unready});
@@ -87,10 +92,16 @@ void check_finite(const DataView& data, std::string_view name) {
 
 void fail_not_finite(const DataView& data) {
   check_finite(data);
+  fail_overflow(data);
+}
+
+void fail_overflow(const DataView& data) {
   Index worst_row = 0, worst_col = 0;
+  double largest = 0;
   for (Index row = 0; row < data.rows(); ++row) {
     for (Index col = 0; col < data.cols(); ++col) {
-      if (std::abs(data(row, col)) <= std::abs(data(worst_row, worst_col))) continue;
+      if (!(std::abs(data(row, col)) > largest)) continue;
+      largest = std::abs(data(row, col));
       worst_row = row;
       worst_col = col;
     }

@@ -1,6 +1,7 @@
 // The checks of arguments that every method shares.
 #pragma once
 
+#include <cmath>
 #include <string>
 #include <string_view>
 
@@ -17,10 +18,12 @@ void check_training_data(const DataView& data, Weights weights);
 /// Some row has a positive weight.
 void check_some_weight(Weights weights);
 void check_labels(const LabelView& labels, Index rows);
-void check_columns(const DataView& data, Index expected);
+void check_columns(const DataView& data, Index expected, std::string_view name = "X");
 void check_output(const OutputView& out, Index rows, Index cols);
 void check_output(std::size_t size, Index rows);
 void check_at_least(std::string_view name, double value, double least);
+/// A count of components is from 0 to `cols`.
+void check_count(std::string_view name, Index count, Index cols);
 /// Throws a model's reason, if it has one, for not being fitted yet.
 void check_ready(const std::string& unready);
 
@@ -29,8 +32,16 @@ void check_finite(const DataView& data, std::string_view name = "X");
 /// Kernels notice bad cells for free, as sums that are not finite, and then call this to name the
 /// first such cell or, if there is none, the overflow.
 [[noreturn]] void fail_not_finite(const DataView& data);
+[[noreturn]] void fail_overflow(const DataView& data);
 
 [[noreturn]] void fail_float32_result();
+
+/// Stores a finite result in the caller's float or double.
+template <class T>
+void narrow_into(T& cell, double value) {
+  cell = static_cast<T>(value);
+  if (std::is_same_v<T, float> && std::isinf(cell)) fail_float32_result();
+}
 
 inline double weight_of(Weights weights, Index row) {
   return weights.empty() ? 1 : weights[row];

@@ -20,6 +20,10 @@ class Random {
   double uniform() { return static_cast<double>(bits() >> 11) * 0x1p-53; }
   /// A separate stream, for a restart or a task.
   Random split() { return Random(bits()); }
+  /// One of a family of separate streams, for tasks that run in any order.
+  static Random stream(std::uint64_t seed, std::int64_t index) {
+    return Random(Random(seed).bits() + static_cast<std::uint64_t>(index)).split();
+  }
 
  private:
   std::uint64_t state_;

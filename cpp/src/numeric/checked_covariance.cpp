@@ -75,4 +75,13 @@ Matrix checked_covariance(const DataView& covariance) {
   return result;
 }
 
+Vector checked_mean(std::span<const double> mean, Index cols, double n_samples) {
+  if (!mean.empty() && std::ssize(mean) != cols) {
+    fail({"mean has ", mean.size(), " entries, but the covariance has ", cols, " columns"});
+  }
+  check_finite({mean.data(), 1, std::ssize(mean)}, "mean");
+  if (n_samples != 0) check_at_least("n_samples", n_samples, 2);
+  return mean.empty() ? Vector(cols) : Vector(mean.begin(), mean.end());
+}
+
 }  // namespace covary

@@ -16,6 +16,7 @@ constexpr Index block = 48;
 std::optional<Cholesky> Cholesky::of(Matrix matrix, double least_eigenvalue, double zero) {
   Cholesky result;
   result.upper_ = std::move(matrix);
+  if (result.upper_.empty()) return result;
   if (!result.factorize(least_eigenvalue, zero)) return std::nullopt;
   if (!(result.estimate_smallest_eigenvalue() > least_eigenvalue)) return std::nullopt;
   return result;
@@ -56,6 +57,13 @@ bool Cholesky::factorize(double least_pivot, double zero) {
     }
   }
   return true;
+}
+
+RowMatrix Cholesky::inverse_upper() const {
+  if (upper_.rows() <= block) return block_inverses_;
+  RowMatrix rows = RowMatrix::Identity(upper_.rows(), upper_.rows());
+  solve(rows);
+  return rows;
 }
 
 RowMatrix Cholesky::null_space() const {

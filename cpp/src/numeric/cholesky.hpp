@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <vector>
 
@@ -15,6 +16,10 @@ class Cholesky {
   static std::optional<Cholesky> of(Matrix matrix, double least_eigenvalue, double zero = -1);
 
   auto upper() const { return as_eigen(upper_); }
+  double log_determinant() const { return 2 * upper().diagonal().array().log().sum(); }
+  /// U^-1, so that A^-1 is it times its transpose.
+  RowMatrix inverse_upper() const;
+  bool is_dependent(Index col) const { return std::ranges::binary_search(dependent_, col); }
   /// Orthonormal rows that span the null space that the dependent columns make.
   RowMatrix null_space() const;
   /// rows = rows U^-1, which has unit covariance if `rows` has covariance A.

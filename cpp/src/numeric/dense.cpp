@@ -69,6 +69,14 @@ Matrix scaled(Matrix matrix, const RowVector& factors) {
   return matrix;
 }
 
+std::vector<Index> positive_places(const RowVector& values) {
+  std::vector<Index> places;
+  for (Index i = 0; i < values.size(); ++i) {
+    if (values[i] > 0) places.push_back(i);
+  }
+  return places;
+}
+
 std::vector<Index> rising_order(const RowVector& values) {
   std::vector<Index> order(values.size());
   std::iota(order.begin(), order.end(), 0);

@@ -41,6 +41,12 @@ void subtract_product(C&& c, const A& a, const B& b) {
 /// D A D, for the diagonal matrix D of `factors`.
 Matrix scaled(Matrix matrix, const RowVector& factors);
 
+/// What gives each column unit variance, or unit length; 1 for a constant column.
+inline RowVector standardizing(const RowVector& squares) {
+  return (squares.array() > 0).select(squares.cwiseSqrt().cwiseInverse(), 1);
+}
+
+std::vector<Index> positive_places(const RowVector& values);
 /// The places of the values from least to greatest; equal ones stay in order.
 std::vector<Index> rising_order(const RowVector& values);
 inline std::vector<Index> falling_order(const RowVector& values) {

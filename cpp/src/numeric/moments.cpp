@@ -9,6 +9,7 @@
 #include "base/checks.hpp"
 #include "base/scratch.hpp"
 #include "numeric/centred.hpp"
+#include "numeric/missing.hpp"
 
 namespace covary {
 namespace {
@@ -17,6 +18,12 @@ using simd::lanes;
 using simd::Pack;
 
 constexpr int most_passes = 8;  ///< Each gains about 15 digits of the mean; one is the rule.
+
+constexpr double least_square = 1e-290;  ///< Smaller squares have lost digits to underflow.
+
+[[noreturn]] void fail_underflow(Index col) {
+  fail({"the arithmetic underflows: column ", col, " varies too little; rescale the data"});
+}
 
 struct Pilot {
   RowMatrix centers;
@@ -78,13 +85,12 @@ struct Sums {
 /// all but a digit or so.
 bool recentre(const DataView& data, Sums& sums, const RowMatrix& shifts, Pilot& pilot) {
   constexpr double most_loss = 32;
-  constexpr double least_square = 1e-290;  // Smaller squares have lost digits to underflow.
   if (!std::isfinite(sums.squares.sum())) fail_not_finite(data);
   bool accurate = true;
   for (Index col = 0; col < data.cols(); ++col) {
     const double around_pilot = sums.squares[col];
     if (around_pilot < least_square && (pilot.spread[col] > 0 || !shifts.col(col).isZero(0))) {
-      fail({"the arithmetic underflows: column ", col, " varies too little; rescale the data"});
+      fail_underflow(col);
     }
     sums.squares[col] = std::max(0.0, around_pilot - shifts.col(col).dot(sums.sums.col(col)));
     accurate &= around_pilot <= most_loss * sums.squares[col];
@@ -145,13 +151,15 @@ Scatter root_scatter(const Source& source, Pilot& pilot, RowVector& weights) {
   }
 }
 
-/// Weighted sums and squares of each column, around `center`.
-Sums column_sums(const DataView& data, Weights weights, const Origin& center) {
-  constexpr Index block_rows = 8, block_cols = 512, rows_per_chunk = 256;
+/// The rows of the result are each column's weighted sum and squares around `center`, and with
+/// `skip_nan` the weight of its other cells.
+template <bool skip_nan>
+RowMatrix column_sums(const DataView& data, Weights weights, const Origin& center) {
+  constexpr Index block_rows = 8, block_cols = 512, rows_per_chunk = 256, kinds = 2 + skip_nan;
   const Index width = simd::padded<double>(data.cols()), parts = ceil_div(width, block_cols);
   const double cycles = 1.0 * data.rows() * width;
   const Index chunks = task_count(cycles, std::min<Index>(data.rows() / rows_per_chunk, 32));
-  RowMatrix totals = RowMatrix::Zero(chunks, 2 * width);
+  RowMatrix totals = RowMatrix::Zero(chunks, kinds * width);
   parallel_for(chunks * parts, cycles, [&](Index task) {
     const Index chunk = task / parts;
     const Range cols = share(data.cols(), parts, task % parts, lanes<double>);
@@ -160,23 +168,29 @@ Sums column_sums(const DataView& data, Weights weights, const Origin& center) {
     for_each_block(share(data.rows(), chunks, chunk), block_rows, [&](Range block) {
       load_rows(data, block, cols, center, tile);
       for (Index j = 0; j < cols.count; j += lanes<double>) {
-        Pack<double> sum = 0.0, square = 0.0;
+        Pack<double> sums[3] = {0.0, 0.0, 0.0};
         for (Index i = 0; i < block.count; ++i) {
-          const auto cell = Pack<double>::load(tile.row(i) + j);
-          const auto weighted = cell * weight_of(weights, block.first + i);
-          sum = sum + weighted;
-          square = fma(weighted, cell, square);
+          const Pack<double> weight = weight_of(weights, block.first + i);
+          auto cell = Pack<double>::load(tile.row(i) + j);
+          if constexpr (skip_nan) {
+            sums[2] = sums[2] + (is_observed(cell) & weight);
+            cell = is_observed(cell) & cell;
+          }
+          sums[0] = sums[0] + cell * weight;
+          sums[1] = fma(cell * weight, cell, sums[1]);
         }
-        sum.add_to(&totals(chunk, cols.first + j));
-        square.add_to(&totals(chunk, width + cols.first + j));
+        for (Index kind = 0; kind < kinds; ++kind) {
+          sums[kind].add_to(&totals(chunk, kind * width + cols.first + j));
+        }
       }
     });
   });
   for (Index chunk = 1; chunk < chunks; ++chunk) totals.row(0) += totals.row(chunk);
-  const double total = weights.empty() ? static_cast<double>(data.rows())
-                                       : std::accumulate(weights.begin(), weights.end(), 0.0);
-  return {RowVector::Constant(1, total), totals.row(0).head(data.cols()),
-          totals.row(0).segment(width, data.cols())};
+  return Eigen::Map<RowMatrix>(totals.data(), kinds, width).leftCols(data.cols());
+}
+
+double total_weight(Weights weights, Index rows) {
+  return weights.empty() ? rows : std::accumulate(weights.begin(), weights.end(), 0.0);
 }
 
 }  // namespace
@@ -215,7 +229,9 @@ ColumnMoments column_moments(const DataView& data, Weights weights) {
   const Range rows{0, data.rows()};
   Pilot pilot = pilot_centers(data, weights, {}, rows);
   for (int pass = 1;; ++pass) {
-    Sums sums = column_sums(data, weights, Origin(view(pilot.centers)));
+    const RowMatrix found = column_sums<false>(data, weights, Origin(view(pilot.centers)));
+    Sums sums{RowVector::Constant(1, total_weight(weights, data.rows())), found.row(0),
+              found.row(1)};
     if (!recentre(data, sums, sums.shifts(), pilot) && pass < most_passes) continue;
     return {{rows_with_weight(weights, rows),
              to_vector(sums.weights),
@@ -224,6 +240,31 @@ ColumnMoments column_moments(const DataView& data, Weights weights) {
              data.precision() == Precision::float32},
             std::move(sums.squares)};
   }
+}
+
+ObservedMoments observed_moments(const DataView& data, Weights weights) {
+  RowVector means(data.cols());
+  for (Index col = 0; col < data.cols(); ++col) {
+    Index row = 0;
+    while (row < data.rows() && (std::isnan(data(row, col)) || weight_of(weights, row) == 0)) ++row;
+    if (row == data.rows()) fail({"column ", col, " is missing (NaN) in every row; drop it"});
+    if (std::isinf(means[col] = data(row, col))) fail_infinite(data);
+  }
+  RowMatrix sums;
+  RowVector shifts, varies = RowVector::Zero(data.cols());
+  for (int pass = 0; pass < 2; ++pass) {  // Around the first cell, and then around the mean.
+    sums = column_sums<true>(data, weights, Origin(view(means)));
+    if (!std::isfinite(sums.row(1).sum())) fail_infinite(data);
+    means += shifts = sums.row(0).cwiseQuotient(sums.row(2));
+    varies += shifts.cwiseAbs();
+  }
+  for (Index col = 0; col < data.cols(); ++col) {
+    if (sums(1, col) < least_square && varies[col] > 0) fail_underflow(col);
+  }
+  const double total = total_weight(weights, data.rows());
+  return {sums.row(2), std::move(means),
+          (sums.row(1).cwiseQuotient(sums.row(2)) - shifts.cwiseAbs2()).cwiseMax(0), total,
+          std::max<double>(total, rows_with_weight(weights, Range{0, data.rows()}))};
 }
 
 }  // namespace covary

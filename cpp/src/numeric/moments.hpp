@@ -20,9 +20,23 @@ struct ColumnMoments {
 /// One pass, O(n p).
 ColumnMoments column_moments(const DataView& data, Weights weights);
 
+/// Of each column's observed cells.
+struct ObservedMoments {
+  RowVector weights;
+  RowVector means;
+  RowVector variances;  ///< Over the weight, not one less.
+  double total_weight;  ///< Of all the rows.
+  double n_samples;     ///< The observations that `total_weight` stands for.
+};
+
+/// Throws if a cell is infinite, or a column has no observed cell.
+ObservedMoments observed_moments(const DataView& data, Weights weights);
+
 /// A user's covariance matrix, once it is known to be square, finite, and to rounding symmetric and
 /// positive semi-definite.
 Matrix checked_covariance(const DataView& covariance);
+/// The mean that comes with it, or zeros if that is empty. Checks `n_samples` too; 0 is unknown.
+Vector checked_mean(std::span<const double> mean, Index cols, double n_samples);
 
 /// Whether float32 products of centred cells with these mean squares neither overflow nor vanish.
 bool fits_float32(const RowVector& mean_squares);

@@ -3,20 +3,17 @@
 #include <cmath>
 
 #include "numeric/cholesky.hpp"
+#include "numeric/moments.hpp"
 #include "numeric/svd.hpp"
 
 namespace covary {
 namespace {
 
-RowVector unit_diagonal_factors(const Vector& squares) {
-  return (as_eigen(squares).array() > 0).select(as_eigen(squares).cwiseSqrt().cwiseInverse(), 1);
-}
-
 /// A root with fewer rows than columns, in the basis of its left singular vectors. The turn is
 /// orthogonal, so it loses nothing; rows that it leaves at rounding level are dropped.
 Matrix turned(const Scatter& root) {
   const Matrix& cells = root.cells;
-  const RowVector factors = unit_diagonal_factors(root.diagonal());
+  const RowVector factors = standardizing(as_eigen(root.diagonal()));
   const Origin origin(Vector(cells.cols()), to_vector(factors));
   const Matrix gram = cross_products({cells, origin, {}, {}, true}, Precision::float64).products;
   const Eigenpairs pairs = symmetric_eigen(gram.view());
@@ -43,12 +40,11 @@ Matrix root_from(const Spectrum& spectrum, const Vector& squares) {
   return root;
 }
 
-}  // namespace
-
-Matrix compact_root(const DataView& data, std::span<const double> center, Weights weights,
+/// From the dense `scatter` of `data` about `center`, refined by passes over the data.
+Matrix refined_root(const DataView& data, std::span<const double> center, Weights weights,
                     const Scatter& scatter) {
   const Vector squares = scatter.diagonal();
-  const RowVector factors = unit_diagonal_factors(squares);
+  const RowVector factors = standardizing(as_eigen(squares));
   const Matrix standardized = scaled(scatter.cells, factors);
   if (const auto cholesky = Cholesky::of(standardized, least_ratio(Precision::float64))) {
     return to_matrix(cholesky->upper().array().rowwise() / factors.array());
@@ -58,16 +54,39 @@ Matrix compact_root(const DataView& data, std::span<const double> center, Weight
                    squares);
 }
 
+}  // namespace
+
 Matrix compact_root(const Scatter& scatter) {
   const Matrix& cells = scatter.cells;
   if (scatter.is_root) {
     if (cells.rows() == 0) return cells;
     if (cells.rows() < cells.cols()) return turned(scatter);
-    return compact_root(cells, Vector(cells.cols()), {}, {scatter.dense(), false});
+    return refined_root(cells, Vector(cells.cols()), {}, {scatter.dense(), false});
   }
   const Vector squares = scatter.diagonal();
-  const Matrix standardized = scaled(cells, unit_diagonal_factors(squares));
+  const Matrix standardized = scaled(cells, standardizing(as_eigen(squares)));
   return root_from(leading_spectrum(standardized, 0, {cells.rows()}), squares);
+}
+
+void merge_as_root(Moments& moments, const Moments& added) {
+  if (moments.empty()) {
+    moments = added;
+    return;
+  }
+  if (!moments.scatter.is_root) moments.scatter = {compact_root(moments.scatter), true};
+  moments.merge(added);
+  moments.scatter.cells = compact_root(moments.scatter);
+}
+
+void add_rows_as_root(Moments& moments, const DataView& data, Weights weights) {
+  Moments added = moments_of(data, weights, {}, Precision::float64);
+  if (!added.scatter.is_root) {
+    const std::span mean(added.means.data(), data.cols());
+    added.scatter = {refined_root(data, mean, weights, added.scatter), true};
+  } else if (moments.empty()) {
+    added.scatter.cells = compact_root(added.scatter);
+  }
+  merge_as_root(moments, added);
 }
 
 }  // namespace covary

@@ -1,17 +1,16 @@
 #pragma once
 
-#include <span>
-
 #include "covary/moments.hpp"
 
 namespace covary {
 
-/// A root of the dense `scatter` of `data` about `center`, with no more rows than columns. Small
-/// directions are as accurate as in an SVD of the standardised columns.
-Matrix compact_root(const DataView& data, std::span<const double> center, Weights weights,
-                    const Scatter& scatter);
-
-/// The same from the scatter alone. No row of the data can be read from the result.
+/// A root with no more rows than columns, from which no row of the data can be read.
 Matrix compact_root(const Scatter& scatter);
+
+/// Merges moments whose scatter is a compact root, and leaves a compact root. Roots lose no
+/// accuracy in this.
+void merge_as_root(Moments& moments, const Moments& added);
+/// The same for rows, whose small directions stay as accurate as in an SVD of standardised columns.
+void add_rows_as_root(Moments& moments, const DataView& data, Weights weights);
 
 }  // namespace covary

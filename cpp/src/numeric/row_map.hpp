@@ -24,33 +24,42 @@ class RowMap {
   bool apply(const DataView& data, RowSet rows, Padded<T> tile) const;
 
   /// Maps all rows, in parallel and in the data's precision, and passes `finish(rows, tile)` each
-  /// tile of outputs. `finish_cycles` is its cost for each output.
-  template <class Finish>
-  void for_each_tile(const DataView& data, double finish_cycles, Finish&& finish) const {
+  /// tile of outputs. `finish_cycles` is its cost for each output. If given, `mend(rows, tile)`
+  /// first replaces the outputs that are not finite, or throws.
+  template <class Finish, class Mend = std::nullptr_t>
+  void for_each_tile(const DataView& data, double finish_cycles, Finish&& finish,
+                     Mend&& mend = nullptr) const {
     check_columns(data, inputs());
     with_precision(data.precision(), [&]<class T>() {
       const double cycles =
           inputs() + (finish_cycles + product_cycles<T>(inputs())) * outputs() + 2;
-      parallel_blocks(
-          data.rows(), lanes_per_tile<T>(inputs() + outputs()), cycles, [&](Range rows) {
-            // What overflows in float32 may still be fine in double.
-            if (map_tile<T>(data, rows, finish) || map_tile<double>(data, rows, finish)) {
-              return;
-            }
-            fail_not_finite(data);
-          });
+      parallel_blocks(data.rows(), lanes_per_tile<T>(inputs() + outputs()), cycles,
+                      [&](Range rows) {
+                        // What overflows in float32 may still be fine in double.
+                        if (map_tile<T>(data, rows, finish, mend) ||
+                            map_tile<double>(data, rows, finish, mend)) {
+                          return;
+                        }
+                        fail_not_finite(data);
+                      });
     });
   }
 
   void write(const DataView& data, const OutputView& out) const;
 
  private:
-  template <class T, class Finish>
-  bool map_tile(const DataView& data, Range rows, Finish& finish) const {
+  template <class T, class Finish, class Mend>
+  bool map_tile(const DataView& data, Range rows, Finish& finish, Mend& mend) const {
     const Index stride = simd::padded<T>(rows.count);
     const Scratch<T> cells(outputs() * stride);
     const Padded<T> tile{cells.data(), stride};
-    if (!apply(data, rows, tile)) return false;
+    if (!apply(data, rows, tile)) {
+      if constexpr (std::is_null_pointer_v<Mend>) {
+        return false;
+      } else {
+        mend(rows, tile);
+      }
+    }
     finish(rows, tile);
     return true;
   }

@@ -52,9 +52,7 @@ std::optional<Whitener> Whitener::if_regular(const Covariance& covariance, doubl
 
 Whitener::Whitener(const Covariance& covariance) : cols_(covariance.scatter.cols()) {
   const RowVector variances = covariance.variances();
-  for (Index col = 0; col < cols_; ++col) {
-    if (variances[col] > 0) columns_.push_back(col);
-  }
+  columns_ = positive_places(variances);
   factors_ = variances(columns_).cwiseSqrt().cwiseInverse();
 }
 

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar, overloa
 import numpy as np
 
 from covary._base import interop, storage
-from covary._base.exceptions import NotFittedError, ParameterError, compatible, name_columns
-from covary._base.inputs import read_table
-from covary._base.parameters import Rule
-from covary._base.types import Array, Floats, Names
+from covary._base.exceptions import NotFittedError, compatible, name_columns
+from covary._base.inputs import check_order, read_numbers, read_table
+from covary._base.parameters import Rule, check_arguments
+from covary._base.types import Array, Doubles, Floats, Names
 
 if TYPE_CHECKING:
     from covary._native._covary_core import _Model
@@ -51,11 +51,13 @@ class Estimator(Generic[Model]):
     _rules: ClassVar[dict[str, Rule]] = {}
     _defaults: ClassVar[dict[str, Any]] = {}
     _estimator_kind: ClassVar[str | None] = None
+    _takes_missing: ClassVar[bool] = False
 
     _model: Model | None = None
     _columns: Names = None  # The labels of the training frame's columns, as text.
     _has_text_columns = False
     _classes: Array | None = None
+    _target_columns: Names = None  # The same for y, if it is a table; [] if it was one flat column.
 
     def __init_subclass__(cls) -> None:
         cls._defaults = interop.defaults_of(cls.__init__)
@@ -90,18 +92,22 @@ class Estimator(Generic[Model]):
             raise AttributeError("feature_names_in_ exists only after a fit on named columns")
         return np.array(self._columns, dtype=object)
 
+    def _name_columns(self, indices: Any) -> str:
+        names = [repr(self._columns[i]) if self._columns else str(i) for i in indices[:10]]
+        more = f" and {len(indices) - 10} more" * (len(indices) > 10)
+        return f"column{'s' * (len(indices) > 1)} {', '.join(names)}{more}"
+
     def _column_names(self) -> list[str]:
         return self._columns or [f"x{index}" for index in range(self.n_features_in_)]
 
     def _check_parameters(self) -> None:
         values, defaults = self.__dict__, self._defaults
-        for name, rule in self._rules.items():
-            value = values[name]
-            if value is not defaults.get(name, rule) and not rule.accepts(value):
-                raise ParameterError(
-                    f"the {name!r} parameter of {type(self).__name__} must be {rule.words}; "
-                    f"got {value!r}"
-                )
+        changed = {
+            name: values[name]
+            for name, rule in self._rules.items()
+            if values[name] is not defaults.get(name, rule)
+        }
+        check_arguments(type(self).__name__, self._rules, changed)
 
     def _started(self) -> Model:
         if self._model is None:
@@ -133,7 +139,7 @@ class Estimator(Generic[Model]):
         if earlier is not None:
             rows, columns, are_text = self._read(X), self._columns, self._has_text_columns
         else:
-            rows, labels = read_table(X)
+            rows, labels = read_table(X, "X", self._takes_missing)
             columns = labels and [str(label) for label in labels]
             are_text = labels is not None and all(isinstance(label, str) for label in labels)
             earlier = self._model_type() if partial else None
@@ -144,10 +150,18 @@ class Estimator(Generic[Model]):
         self._columns, self._has_text_columns = columns, are_text
         return self
 
+    def _fit_covariance(
+        self, covariance: Any, mean: Any, fit: Callable[[Floats, Doubles | None], Model]
+    ) -> Self:
+        columns = getattr(covariance, "columns", ())
+        check_order(covariance, "the covariance", columns)
+        center = None if mean is None else read_numbers(mean, "mean", 1, columns)
+        return self._fit(covariance, lambda _, cells: fit(cells, center))
+
     def _read(self, X: Any) -> Floats:
         """Rows for the fitted model, once their columns are known to be its own."""
         expected = self._started().n_features
-        rows, labels = read_table(X)
+        rows, labels = read_table(X, "X", self._takes_missing)
         if labels is not None and self._columns is not None:
             interop.check_same_columns(self._columns, [str(label) for label in labels])
         if rows.shape[1] != expected:
@@ -189,7 +203,7 @@ class Estimator(Generic[Model]):
         return self._model is not None and not self._model.field("unready")
 
     def __sklearn_tags__(self) -> Any:
-        return interop.tags(self._estimator_kind, hasattr(self, "transform"))
+        return interop.tags(self._estimator_kind, hasattr(self, "transform"), self._takes_missing)
 
     def get_metadata_routing(self) -> Any:
         """For scikit-learn's metadata routing."""

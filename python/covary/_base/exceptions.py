@@ -31,6 +31,14 @@ class RankWarning(UserWarning):
     """The rows span fewer dimensions than the model has."""
 
 
+class HeywoodWarning(UserWarning):
+    """The factors explain all of a column's variance, so its uniqueness is held at a bound."""
+
+
+class IdentificationWarning(UserWarning):
+    """There are more factors than the columns can determine."""
+
+
 def _rebuild(kind: type[E], message: str) -> E:
     return compatible(kind)(message)
 
@@ -54,6 +62,11 @@ def warn(kind: type[Warning], message: str) -> None:
     while frame.f_back and frame.f_globals.get("__name__", "").startswith("covary."):
         level, frame = level + 1, frame.f_back
     warnings.warn(message, compatible(kind), stacklevel=level)
+
+
+def warn_unless_converged(converged: bool, what: str, max_iter: int) -> None:
+    if not converged:
+        warn(ConvergenceWarning, f"{what} did not converge in max_iter={max_iter}; raise it")
 
 
 def name_columns(error: E, names: Names) -> E:

@@ -19,14 +19,19 @@ def as_frame(data: Any) -> Any:
     return frame if isinstance(frame, nw.DataFrame) else None
 
 
-def read_table(data: Any, name: str = "X") -> tuple[Floats, Names]:
-    """A 2-D array of float32 or float64 with at least one cell, and a frame's column labels."""
+def read_table(data: Any, name: str = "X", takes_missing: bool = False) -> tuple[Floats, Names]:
+    """A 2-D array of float32 or float64 with at least one cell, and a frame's column labels.
+
+    With `takes_missing`, cells that are None, NA or masked become NaN.
+    """
     if core.is_readable(data) and data.size:
         return data, None
     if _is_plain_pandas(data):
         array, labels = data.to_numpy(), data.columns.tolist()
     elif (frame := as_frame(data)) is not None:
         array, labels = _frame_cells(frame, name), frame.columns
+    elif takes_missing and hasattr(data, "mask") and isinstance(data, np.ma.MaskedArray):
+        array, labels = np.where(np.ma.getmaskarray(data), np.nan, data.data), None
     else:
         array, labels = as_array(data, name), None
     if array.ndim == 0 or array.dtype.names:
@@ -44,6 +49,8 @@ def read_table(data: Any, name: str = "X") -> tuple[Floats, Names]:
         raise ValueError(
             f"{name} has 0 {lacking}(s) (shape={array.shape}) while a minimum of 1 is required."
         )
+    if takes_missing and array.dtype == object:
+        array = np.where(np.frompyfunc(_is_missing, 1, 1)(array), np.nan, array)
     return _as_floats(array, name, labels), labels
 
 
@@ -109,7 +116,14 @@ def _frame_cells(frame: Any, name: str) -> Array:
         )
     rows, cols = frame.shape
     core.require_memory(4.0 * rows * cols, f"reading {name}", "pass it in chunks")
-    return np.asarray(frame.to_numpy()) if rows and cols else np.empty((rows, cols))
+    cells = np.asarray(frame.to_numpy()) if rows and cols else np.empty((rows, cols))
+    # polars makes float32 of small integers that have nulls.
+    is_narrowed = cells.dtype == np.float32 and nw.Float32 not in frame.schema.values()
+    return cells.astype(float) if is_narrowed else cells
+
+
+def _is_missing(cell: object) -> bool:
+    return cell is None or type(cell).__name__ == "NAType"
 
 
 def _place(index: Any, labels: Names) -> str:
@@ -145,7 +159,7 @@ def _check_objects(array: Array, name: str, labels: Names) -> None:
                 f"{name} has the text {str(cell)!r} at {_place(index, labels)}, where a number is "
                 "required; convert, encode or drop such strings"
             )
-        if cell is None or type(cell).__name__ == "NAType":
+        if _is_missing(cell):
             raise ValueError(
                 f"{name} has a missing value (NaN) at {_place(index, labels)}; "
                 "drop or fill in such cells"

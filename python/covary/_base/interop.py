@@ -16,12 +16,23 @@ def defaults_of(function: Callable[..., Any]) -> dict[str, Any]:
     }
 
 
-def tags(kind: str | None, transforms: bool) -> Any:
-    from sklearn.utils import ClassifierTags, Tags, TargetTags, TransformerTags
+def tags(kind: str | None, transforms: bool, takes_missing: bool) -> Any:
+    from sklearn.utils import (
+        ClassifierTags,
+        InputTags,
+        RegressorTags,
+        Tags,
+        TargetTags,
+        TransformerTags,
+    )
 
     return Tags(
         estimator_type=kind,
-        target_tags=TargetTags(required=kind == "classifier"),
+        target_tags=TargetTags(
+            required=kind in ("classifier", "regressor"), multi_output=kind == "regressor"
+        ),
+        input_tags=InputTags(allow_nan=takes_missing),
+        regressor_tags=RegressorTags() if kind == "regressor" else None,
         transformer_tags=TransformerTags(["float64", "float32"]) if transforms else None,
         classifier_tags=ClassifierTags() if kind == "classifier" else None,
     )

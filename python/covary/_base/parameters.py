@@ -1,10 +1,12 @@
 """Declarative checks of estimators' parameters."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
+
+from covary._base.exceptions import ParameterError
 
 _MAX_COUNT = 2**31 - 1
 
@@ -65,6 +67,14 @@ RANDOM_STATE = (
         lambda value: isinstance(value, np.random.RandomState | np.random.Generator),
     )
 )
+
+
+def check_arguments(owner: str, rules: Mapping[str, Rule], values: Mapping[str, Any]) -> None:
+    for name, value in values.items():
+        if not rules[name].accepts(value):
+            raise ParameterError(
+                f"the {name!r} parameter of {owner} must be {rules[name].words}; got {value!r}"
+            )
 
 
 def seed_from(random_state: Any) -> int:

@@ -1,9 +1,13 @@
 """Threads, progress, and facts of the build."""
 
 import operator
-from typing import Any
+from collections.abc import Callable
+from contextlib import closing
+from typing import Any, TypeVar
 
 from covary._native import core
+
+T = TypeVar("T")
 
 
 def set_num_threads(count: int | None) -> None:
@@ -43,6 +47,14 @@ class ProgressBar:
 
     def close(self) -> None:
         self._bar.close()
+
+
+def observed(verbose: int, call: Callable[..., T], *arguments: Any) -> T:
+    """Calls the core with `arguments` and an observer: a progress bar, or None."""
+    if not verbose:
+        return call(*arguments, None)
+    with closing(ProgressBar()) as bar:
+        return call(*arguments, bar)
 
 
 def _register_with_threadpoolctl() -> None:

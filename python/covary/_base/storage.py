@@ -22,6 +22,8 @@ def _storable(value: Any, default: Any) -> Any:
     """Arrays become lists. A function or a generator is not data, so it reverts to the default."""
     if value is None or isinstance(value, str):
         return value
+    if isinstance(value, dict):
+        return {str(key): _storable(item, None) for key, item in value.items()}
     array = np.asarray(value)
     return array.tolist() if array.dtype.kind in "biuf" else default
 
@@ -38,6 +40,7 @@ def to_file(estimator: "Estimator[Any]") -> core.ModelFile:
         },
         "text_columns": estimator._has_text_columns,
         "label_type": None if classes is None else classes.dtype.str,
+        "target_columns": estimator._target_columns,
         "output": getattr(estimator, "_sklearn_output_config", None),
     }
     labels = [] if classes is None else labels_to_text(classes)
@@ -71,6 +74,8 @@ def _describe(estimator: "Estimator[Any]", description: core.Description) -> Non
     estimator.set_params(**settings.get("parameters", {}))
     if settings.get("output"):
         vars(estimator)["_sklearn_output_config"] = settings["output"]
+    if (targets := settings.get("target_columns")) is not None:
+        estimator._target_columns = [str(name) for name in targets]
     if columns := description.column_names:
         if len(columns) != estimator.n_features_in_:
             raise ValueError("its column names do not match its columns")

@@ -13,9 +13,15 @@ class Table:
     """Numbers with a title and with names for their rows and columns."""
 
     def __init__(
-        self, title: str, rows: Sequence[str], columns: Sequence[str], values: Any
+        self,
+        title: str,
+        rows: Sequence[str],
+        columns: Sequence[str],
+        values: Any,
+        decimals: int | None = None,
     ) -> None:
         self.title = title
+        self._decimals = decimals
         self.rows = list(rows)
         self.columns = list(columns)
         self.values = np.asarray(values, dtype=float).reshape(len(rows), len(columns))
@@ -27,6 +33,8 @@ class Table:
 
     def _cells(self) -> list[list[str]]:
         def text(value: float) -> str:
+            if self._decimals is not None:
+                return f"{value:z.{self._decimals}f}"
             return f"{value:,.0f}" if 1e4 <= abs(value) < 1e12 else f"{value:.5g}"
 
         shown = self.values[:_MAX_ROWS, :_MAX_COLUMNS]

@@ -7,6 +7,8 @@ from typing import Any, Self
 import numpy as np
 
 from covary._base.estimator import Estimator, Model
+from covary._base.inputs import read_table
+from covary._base.interop import check_same_columns
 from covary._base.types import Array, Floats
 
 _CONTAINERS = ("default", "pandas", "polars")
@@ -43,6 +45,17 @@ class Transformer(Estimator[Model]):
                 raise ValueError(f"transform must be one of {_CONTAINERS}; got {transform!r}")
             self._sklearn_output_config = {"transform": transform}
         return self
+
+    def _inverse(self, method: Callable[[Any, Any], Floats | None], X: Any) -> Floats:
+        model, (scores, labels) = self._fitted(), read_table(X)
+        if labels is not None and set(labels) == set(names := self.get_feature_names_out()):
+            check_same_columns(names.tolist(), labels)
+        rows = method(model, scores)
+        if rows is None:
+            raise ValueError(
+                f"X has {scores.shape[1]} columns, but there are {self._n_outputs()} components"
+            )
+        return rows
 
     def _transform(self, method: Callable[[Any, Any], Floats | None], X: Any) -> Any:
         result = self._score(method, X)

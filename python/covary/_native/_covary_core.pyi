@@ -8,12 +8,19 @@ from covary._base.types import Codes, Doubles, Floats
 
 _Path = str | PathLike[str]
 _PcaOptions = tuple[int, float, bool, bool, bool]
+_RotationOptions = tuple[int, bool | None, float, float, float, int, int, int]
+_FactorOptions = tuple[
+    int, int, bool, _RotationOptions | None, bool, float, int, Sequence[float], int, float, int
+]
+_ManifoldOptions = tuple[float, bool, Doubles | None, int, float]
+_Observer = Callable[[str, int, int, float], None] | None
 _LdaOptions = tuple[Doubles | None, Doubles | None, float, bool, int, float]
 
 def set_num_threads(count: int, /) -> None: ...
 def num_threads() -> int: ...
 def require_memory(size: float, job: str, way_out: str, /) -> None: ...
 def check_weights(weights: Doubles, rows: int, /) -> None: ...
+def check_finite(array: Floats, name: str, /) -> None: ...
 def is_readable(array: object, /) -> bool: ...
 def build_info() -> dict[str, str]: ...
 
@@ -65,6 +72,105 @@ def fit_pca_from_covariance(
     covariance: Floats, options: _PcaOptions, mean: Doubles | None, n_samples: float, /
 ) -> Pca: ...
 
+class _Reduction(_Model):
+    def n_components(self) -> int: ...
+    def transform(self, rows: object, /) -> Floats | None: ...
+    def inverse_transform(self, scores: object, /) -> Floats | None: ...
+
+class _FactorModel(_Reduction):
+    def covariance(self) -> Doubles: ...
+    def precision(self) -> Doubles: ...
+    def log_likelihood(self, rows: object, /) -> Doubles | None: ...
+    def impute(self, rows: object, /) -> Floats | None: ...
+    def sample(self, rows: int, seed: int, /) -> Doubles: ...
+
+class ProbabilisticPca(_FactorModel): ...
+
+class FactorAnalysis(_FactorModel):
+    def degrees_of_freedom(self) -> float: ...
+    def most_factors(self) -> int: ...
+    def correlation(self) -> Doubles: ...
+    def statistics(self) -> dict[str, Any]: ...
+
+def fit_probabilistic_pca(
+    earlier: ProbabilisticPca | None,
+    rows: Floats,
+    n_components: int,
+    max_iter: int,
+    tol: float,
+    weights: Doubles | None,
+    observer: _Observer,
+    /,
+) -> ProbabilisticPca: ...
+def fit_factor_analysis(
+    earlier: FactorAnalysis | None,
+    rows: Floats,
+    options: _FactorOptions,
+    weights: Doubles | None,
+    observer: _Observer,
+    /,
+) -> FactorAnalysis: ...
+def fit_factor_analysis_from_covariance(
+    covariance: Floats,
+    options: _FactorOptions,
+    mean: Doubles | None,
+    n_samples: float,
+    observer: _Observer,
+    /,
+) -> FactorAnalysis: ...
+def rotate(
+    loadings: Floats, options: _RotationOptions, /
+) -> tuple[Doubles, Doubles, Doubles, bool]: ...
+def parallel_analysis(
+    rows: Floats,
+    n_samples: float | None,
+    n_iter: int,
+    quantile: float,
+    scale: bool,
+    polychoric: bool,
+    permute: bool,
+    seed: int,
+    /,
+) -> tuple[int, Doubles, Doubles]: ...
+
+class Cca(_Reduction):
+    def n_targets(self) -> int: ...
+    def transform_y(self, rows: object, /) -> Floats | None: ...
+    def inverse_transform_y(self, scores: object, /) -> Floats | None: ...
+    def predict(self, rows: object, /) -> Floats | None: ...
+    def wilks_tests(self) -> tuple[list[float], ...]: ...
+
+def fit_cca(
+    earlier: Cca | None,
+    x: Floats,
+    y: Floats,
+    n_components: int,
+    x_ridge: float,
+    y_ridge: float,
+    scale: bool,
+    weights: Doubles | None,
+    /,
+) -> Cca: ...
+
+class _Manifold(_Reduction):
+    def squared_distances(self, rows: object, /) -> Doubles | None: ...
+
+class PrincipalCurve(_Manifold): ...
+class PrincipalSurface(_Manifold): ...
+
+def fit_principal_curve(
+    rows: Floats,
+    options: _ManifoldOptions,
+    closed: bool,
+    points: Doubles | None,
+    weights: Doubles | None,
+    observer: _Observer,
+    /,
+) -> PrincipalCurve: ...
+def fit_principal_surface(
+    rows: Floats, options: _ManifoldOptions, weights: Doubles | None, observer: _Observer, /
+) -> PrincipalSurface: ...
+
 class KMeans(_Model):
     def n_clusters(self) -> int: ...
     def predict(self, rows: object, /) -> Codes | None: ...
@@ -82,7 +188,7 @@ def fit_kmeans(
     max_iter: int,
     tol: float,
     seed: int,
-    observer: Callable[[str, int, int, float], None] | None,
+    observer: _Observer,
     /,
 ) -> KMeans: ...
 

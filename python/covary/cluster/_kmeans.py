@@ -17,7 +17,7 @@ from covary._base.parameters import (
     real,
     seed_from,
 )
-from covary._base.runtime import ProgressBar
+from covary._base.runtime import observed
 from covary._base.summary import Summary, Table, numbered
 from covary._base.transformer import Transformer
 from covary._base.types import Codes, Doubles, Floats
@@ -187,24 +187,8 @@ class KMeans(Transformer[core.KMeans]):
             continued = partial and self._model is not None
             starts = [] if seeded or continued else self._given_starts(rows, n_init, seed)
             weights = read_weights(sample_weight, len(rows))
-            bar = ProgressBar() if self.verbose else None
-            try:
-                return core.fit_kmeans(
-                    earlier,
-                    rows,
-                    weights,
-                    self.n_clusters,
-                    at_random,
-                    starts,
-                    n_init,
-                    self.max_iter,
-                    self.tol,
-                    seed,
-                    bar,
-                )
-            finally:
-                if bar:
-                    bar.close()
+            options = self.n_clusters, at_random, starts, n_init, self.max_iter, self.tol, seed
+            return observed(self.verbose, core.fit_kmeans, earlier, rows, weights, *options)
 
         model = self._fit(X, fit, partial)._started()
         if (distinct := model.field("distinct_centers")) < self.n_clusters:

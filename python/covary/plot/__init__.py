@@ -7,16 +7,22 @@ if find_spec("matplotlib") is None:
 
 from covary.plot._classify import classes, confusion_matrix, decision_regions
 from covary.plot._cluster import clusters, elbow
+from covary.plot._factor import canonical_pairs, loadings
+from covary.plot._manifold import curve, surface
 from covary.plot._reduce import biplot, component_images, scores, scree
 
 __all__ = [
     "biplot",
+    "canonical_pairs",
     "classes",
     "clusters",
     "component_images",
     "confusion_matrix",
+    "curve",
     "decision_regions",
     "elbow",
+    "loadings",
     "scores",
     "scree",
+    "surface",
 ]

@@ -8,7 +8,7 @@ import numpy as np
 from covary._base.inputs import read_table
 from covary._base.types import Array
 from covary.classify import LinearDiscriminantAnalysis
-from covary.reduce import PCA
+from covary.reduce import PCA, FactorAnalysis
 
 
 @dataclass
@@ -31,8 +31,10 @@ class Table:
         return column
 
 
-def component_names(pca: PCA) -> list[str]:
-    return [f"PC{i + 1} ({share:.1%})" for i, share in enumerate(pca.explained_variance_ratio_)]
+def component_names(model: Any) -> list[str]:
+    prefix = "Factor" if isinstance(model, FactorAnalysis) else "PC"
+    shares = model.explained_variance_ratio_
+    return [f"{prefix}{i + 1} ({share:.1%})" for i, share in enumerate(shares)]
 
 
 def principal_plane(table: Table, extra: Array | None = None) -> tuple[Array, list[str]]:

@@ -9,16 +9,35 @@ from covary._base.labels import labels_for
 from covary._base.types import Array
 from covary.plot._draw import COLORS, axes, label_axes, legend, plain, scatter_groups
 from covary.plot._plane import component_names
-from covary.reduce import PCA
+from covary.reduce import PCA, ParallelAnalysis
 
 
-def scree(model: PCA, *, ax: Axes | None = None) -> Axes:
-    """The share of the variance that each component explains, and the running total."""
-    shares, ax = model.explained_variance_ratio_, axes(ax)
-    places = np.arange(1, len(shares) + 1)
+def scree(
+    model: PCA | ParallelAnalysis,
+    *,
+    parallel: ParallelAnalysis | None = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """The share of the variance that each component explains, and the running total.
+
+    `parallel` adds the share that noise would explain. It can also stand in for the model.
+    """
+    if isinstance(model, ParallelAnalysis):
+        parallel, shares = model, model.eigenvalues / model.eigenvalues.sum()
+    else:
+        shares = model.explained_variance_ratio_
+    if parallel is not None:
+        total, count = parallel.eigenvalues.sum(), min(len(shares), len(parallel.eigenvalues))
+        if not np.allclose(shares[:count], parallel.eigenvalues[:count] / total, 1e-3, 1e-6):
+            raise ValueError("the parallel analysis is of other data, or has another `scale`")
+    places, ax = np.arange(1, len(shares) + 1), axes(ax)
     ax.bar(places, shares, color=COLORS[0], label="each")
     marker = "o" if len(shares) <= 50 else ""
     ax.plot(places, shares.cumsum(), color=COLORS[1], marker=marker, ms=4, label="cumulative")
+    if parallel is not None:
+        label = f"noise: keep {parallel.n_components}"
+        noise = parallel.thresholds[:count] / total
+        ax.plot(places[:count], noise, color="black", ls="--", lw=1, label=label)
     ax.set(xlabel="Component", ylabel="Variance explained", ylim=(0, 1.03))
     ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     ax.yaxis.set_major_formatter(PercentFormatter(1))

@@ -4,8 +4,7 @@ import numpy as np
 
 from covary._base.estimator import Fitted
 from covary._base.exceptions import RankWarning, warn
-from covary._base.inputs import read_numbers, read_table, read_weights
-from covary._base.interop import check_same_columns
+from covary._base.inputs import read_weights
 from covary._base.parameters import (
     BOOLEAN,
     NONE,
@@ -132,11 +131,10 @@ class PCA(Transformer[core.Pca]):
         self, covariance: Any, mean: Any = None, n_samples: float | None = None
     ) -> Self:
         """Fit to a covariance or correlation matrix. `transform` centres on `mean`, or on 0."""
-        columns = getattr(covariance, "columns", ())
-        center = None if mean is None else read_numbers(mean, "mean", 1, columns)
-        return self._fit(
+        return self._fit_covariance(
             covariance,
-            lambda _, cells: core.fit_pca_from_covariance(
+            mean,
+            lambda cells, center: core.fit_pca_from_covariance(
                 cells, self._options(), center, n_samples or 0
             ),
         )._warn_of_rank()
@@ -147,15 +145,7 @@ class PCA(Transformer[core.Pca]):
 
     def inverse_transform(self, X: Any) -> Floats:
         """The rows that have the scores X, and nothing outside the components."""
-        model, (scores, labels) = self._fitted(), read_table(X)
-        if labels is not None and set(labels) == set(names := self.get_feature_names_out()):
-            check_same_columns(names.tolist(), labels)
-        rows = model.inverse_transform(scores)
-        if rows is None:
-            raise ValueError(
-                f"X has {scores.shape[1]} columns, but there are {self.n_components_} components"
-            )
-        return rows
+        return self._inverse(core.Pca.inverse_transform, X)
 
     def hotelling_t2(self, X: Any) -> Doubles:
         """Each row's squared Mahalanobis distance from the mean, within the components."""

@@ -23,20 +23,26 @@ class Lanczos {
     projected_.resize(basis_.rows(), basis_.rows());
     Random random(0);
     pending_ = std::min(options.block, size);
+    if (is_warm()) {
+      basis_.topRows(pending_) = *options.guesses;
+      return;
+    }
     for (Index i = 0; i < pending_ * size; ++i) basis_.data()[i] = random.uniform() - 0.5;
     orthonormalize_rows(basis_.topRows(pending_));
   }
 
   Eigenpairs run() {
     double first_excess = 0;
-    for (Index spent = 0, next_check = count_ + options_.block, steps = 1;; ++steps) {
+    Index next_check = is_warm() ? 0 : count_ + options_.block;
+    for (Index spent = 0, steps = 1;; ++steps) {
       spent += pending_;
       extend();
       const bool full = used_ + 2 * pending_ > basis_.rows() && basis_.rows() < size_;
       const bool exhausted = spent >= options_.budget && used_ >= count_;
       if (spent < next_check && !full && !exhausted && pending_ > 0) continue;
 
-      const Index kept = full ? std::max(count_ + options_.block, used_ / 3) : count_;
+      const Index returned = options_.guesses ? std::min(options_.block, size_) : count_;
+      const Index kept = full ? std::max(count_ + options_.block, used_ / 3) : returned;
       Eigenpairs ritz = symmetric_eigen(view(projected_.topLeftCorner(used_, used_)),
                                         [&](const RowVector&) { return kept; });
       const double excess = log_excess(ritz);
@@ -45,9 +51,10 @@ class Lanczos {
                             (options_.give_up && spent >= count_ + 2 * options_.block &&
                              options_.give_up(ritz.values.head(count_)));
       if (excess <= 0 || exhausted || given_up) {
-        return {ritz.values.head(count_),
-                product(ritz.vectors.topRows(count_), basis_.topRows(used_)),
-                {excess <= 0, steps}};
+        RowMatrix vectors = product(ritz.vectors.topRows(returned), basis_.topRows(used_));
+        if (options_.guesses) *options_.guesses = vectors;
+        vectors.conservativeResize(count_, Eigen::NoChange);
+        return {ritz.values.head(count_), std::move(vectors), {excess <= 0, steps}};
       }
       if (full) restart(ritz);
       // Check after every product while that is cheap, and then less often.
@@ -58,6 +65,8 @@ class Lanczos {
   }
 
  private:
+  bool is_warm() const { return options_.guesses && options_.guesses->rows() > 0; }
+
   /// Multiplies the pending block, and makes the next one from what leaves the basis.
   void extend() {
     check_cancelled();
@@ -84,7 +93,8 @@ class Lanczos {
     double worst = 0;
     for (Index i = 0; i < count_; ++i) {
       const double tol =
-          std::max(options_.tol * std::abs(ritz.values[i]) / largest, options_.floor);
+          std::max(std::max(options_.tol * std::abs(ritz.values[i]), options_.absolute) / largest,
+                   options_.floor);
       worst = std::max(worst, residuals.row(i).norm() / tol);
     }
     return std::log(worst);

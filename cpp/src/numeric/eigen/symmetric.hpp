@@ -37,6 +37,10 @@ struct LanczosOptions {
   Index budget = 1'000'000;
   /// If set, is shown the estimates so far from the third product on, and may give up the run.
   std::function<bool(const RowVector& values)> give_up = {};
+  double absolute = 0;  ///< A residual this small is enough, whatever the value.
+  /// If set, holds `block` guesses at the leading vectors, or none. The run starts from those, and
+  /// leaves its own there for the next run on a nearby operator. `block` is at least the count.
+  RowMatrix* guesses = nullptr;
 };
 
 /// Iterating past the rounding of the operator gains nothing.

@@ -24,9 +24,7 @@ struct Columns {
 };
 
 void check_options(const PcaOptions& options, Index cols) {
-  if (options.n_components < -1 || options.n_components > cols) {
-    fail({"n_components=", options.n_components, " must be between 0 and n_features=", cols});
-  }
+  if (options.n_components != -1) check_count("n_components", options.n_components, cols);
   if (!(options.variance_fraction >= 0 && options.variance_fraction < 1)) {
     fail({"the fraction of variance must be between 0 and 1; got ", options.variance_fraction});
   }
@@ -147,7 +145,7 @@ bool solve(Pca& model, const Columns& columns, const PcaOptions& options, Index 
   return true;
 }
 
-/// The moments behind a model, with the scatter as a root, in which merging loses no accuracy.
+/// The moments behind a model.
 Moments resumed_moments(const Pca& model) {
   Moments moments = model.moments;
   if (moments.empty() && model.n_features() > 0) {
@@ -155,9 +153,7 @@ Moments resumed_moments(const Pca& model) {
         {"this model cannot be continued, because its fit never formed the covariance of the "
          "rows; call partial_fit for every chunk, the first included"});
   }
-  if (!moments.empty() && !moments.scatter.is_root) {
-    moments.scatter = {compact_root(moments.scatter), true};
-  } else if (model.n_components() > 0 && moments.scatter.cells.empty()) {
+  if (model.n_components() > 0 && moments.scatter.cells.empty()) {
     const double divisor = (model.n_samples - 1) / moments.count_per_weight();
     Matrix& root = moments.scatter.cells = model.components;
     for (Index i = 0; i < root.rows(); ++i) {
@@ -231,15 +227,8 @@ Pca partial_fit_pca(const Pca& earlier, const DataView& chunk, const PcaOptions&
   model.moments = resumed_moments(earlier);
   if (!model.moments.empty()) check_columns(chunk, model.moments.means.cols());
 
-  Moments added = moments_of(chunk, weights, {}, Precision::float64);
-  if (!added.scatter.is_root) {
-    const std::span mean(added.means.data(), chunk.cols());
-    added.scatter = {compact_root(chunk, mean, weights, added.scatter), true};
-  }
-  model.moments.merge(added);
-  Scatter& scatter = model.moments.scatter;
-  scatter.cells = compact_root(scatter);
-
+  add_rows_as_root(model.moments, chunk, weights);
+  const Scatter& scatter = model.moments.scatter;
   solve_if_determined(model, [&] {
     solve(model, columns_of(model.moments, as_eigen(scatter.diagonal())), options,
           scatter.cells.rows(), [&](const RowVector& factors, double total, Wanted wanted) {
@@ -256,19 +245,10 @@ Pca fit_pca_from_covariance(const DataView& covariance, const PcaOptions& option
   const Index cols = covariance.cols();
   Matrix matrix = checked_covariance(covariance);
   check_options(options, cols);
-  if (!mean.empty() && std::ssize(mean) != cols) {
-    fail({"mean has ", mean.size(), " entries, but the covariance has ", cols, " columns"});
-  }
-  check_finite({mean.data(), 1, std::ssize(mean)}, "mean");
-  if (n_samples != 0) check_at_least("n_samples", n_samples, 2);
   if (options.minka && n_samples == 0) fail({"n_components='mle' needs n_samples"});
 
-  const Columns columns{mean.empty() ? Vector(cols) : Vector(mean.begin(), mean.end()),
-                        as_eigen(matrix).diagonal(),
-                        1,
-                        n_samples,
-                        cols,
-                        false};
+  const Columns columns{
+      checked_mean(mean, cols, n_samples), as_eigen(matrix).diagonal(), 1, n_samples, cols, false};
   Pca model;
   solve(model, columns, options, cols, [&](const RowVector& factors, double total, Wanted wanted) {
     const double rounding = covariance.precision() == Precision::float32 ? 0x1p-23 : epsilon;

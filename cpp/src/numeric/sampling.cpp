@@ -1,0 +1,46 @@
+#include "numeric/sampling.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include "base/checks.hpp"
+#include "base/random.hpp"
+
+namespace covary {
+
+Matrix Sample::cells(const DataView& data) const {
+  Matrix result(std::ssize(rows), data.cols());
+  data.visit([&](auto source) {
+    for (Index i = 0; i < result.rows(); ++i) {
+      for (Index col = 0; col < source.cols; ++col) result(i, col) = source(rows[i], col);
+    }
+  });
+  return result;
+}
+
+Sample representative_rows(Index rows, Weights weights, Index most) {
+  Sample sample;
+  if (rows - std::ranges::count(weights, 0.0) <= most) {
+    for (Index row = 0; row < rows; ++row) {
+      if (weight_of(weights, row) == 0) continue;
+      sample.rows.push_back(row);
+      sample.weights.push_back(weight_of(weights, row));
+    }
+    return sample;
+  }
+  const double total =
+      weights.empty() ? rows : std::accumulate(weights.begin(), weights.end(), 0.0);
+  Random random(0);  // A fixed place in each stretch could fall in step with the order of the rows.
+  double passed = 0;
+  for (Index stretch = 0, row = 0; stretch < most; ++stretch) {
+    const double place = (stretch + random.uniform()) / most * total;
+    for (; row + 1 < rows && passed + weight_of(weights, row) <= place; ++row) {
+      passed += weight_of(weights, row);
+    }
+    sample.rows.push_back(row);
+  }
+  sample.weights.assign(most, total / most);
+  return sample;
+}
+
+}  // namespace covary

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <vector>
+
+#include "covary/matrix.hpp"
+
+namespace covary {
+
+/// A few rows that stand for all, for finding a start.
+struct Sample {
+  std::vector<Index> rows;
+  Vector weights;  ///< Positive, and with the same total as all the rows have.
+
+  /// The cells of the rows, in double.
+  Matrix cells(const DataView& data) const;
+};
+
+/// Every row of positive weight if there are at most `most`. Otherwise one from each of `most`
+/// stretches of equal weight, the same in every run.
+Sample representative_rows(Index rows, Weights weights, Index most);
+
+}  // namespace covary
