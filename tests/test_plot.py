@@ -7,9 +7,10 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.metrics import confusion_matrix
 from sklearn.tree import DecisionTreeClassifier
 
+import covary
 from covary import PCA, KMeans, LinearDiscriminantAnalysis, plot
 from covary.plot._draw import COLORS
-from helpers import blobs
+from helpers import any_factors, blobs
 
 NAMES = [r"$\broken{$", "b", "c", "d"]
 CLASSES = np.array([r"$\bad$", "_hidden", "plain"])
@@ -127,3 +128,52 @@ def test_regions_on_named_columns(data):
     assert (ax.get_xlabel(), ax.get_ylabel()) == ("d", "b")
     with pytest.raises(ValueError, match="no column 'z'"):
         plot.decision_regions(model, *data, columns=("z", 1))
+
+
+def test_scree_with_parallel_analysis(data):
+    found = covary.parallel_analysis(data[0])
+    for ax in plot.scree(found), plot.scree(PCA(scale=True).fit(data[0]), parallel=found):
+        assert_allclose([bar.get_height() for bar in ax.patches], found.eigenvalues / 4)
+        assert_allclose(ax.lines[1].get_ydata(), found.thresholds / 4)
+    with pytest.raises(ValueError, match="another `scale`"):
+        plot.scree(PCA().fit(data[0]), parallel=found)
+
+
+@any_factors
+def test_loadings(data):
+    model = covary.FactorAnalysis(2, rotation="varimax").fit(data[0])
+    ax = plot.loadings(model)
+    order = [NAMES.index(label.get_text().replace(r"\$", "$")) for label in ax.get_yticklabels()]
+    assert_array_equal(ax.images[0].get_array(), model.loadings_[order])
+    assert np.all(np.diff(np.abs(model.loadings_[order]).argmax(axis=1)) >= 0)
+    turned = covary.rotate(PCA(2).fit(data[0]).loadings_)
+    ax = plot.loadings(turned, names=NAMES, sort=False)
+    assert_array_equal(ax.images[0].get_array(), turned.loadings)
+    assert plot.scores(model, data[0]).get_xlabel().startswith("Factor1")
+
+
+def test_canonical_pairs(data):
+    X, Y = data[0].iloc[:, :2], data[0].iloc[:, 2:]
+    model = covary.CCA().fit(X, Y)
+    points = plot.canonical_pairs(model, X, Y, pair=1).lines[0].get_xydata()
+    assert np.corrcoef(points.T)[0, 1] == pytest.approx(model.correlations_[1])
+    assert legend_texts(plot.canonical_pairs(model, X, Y, data[1])) == CLASSES.tolist()
+
+
+def test_curve(data):
+    model = covary.PrincipalCurve().fit(data[0])
+    ax = plot.curve(model, data[0], columns=(NAMES[0], 2))
+    assert_allclose(ax.lines[-1].get_xydata(), model.curve_[:, [0, 2]])
+    feet = np.array(ax.collections[0].get_segments())[:, 1]
+    assert_allclose(feet, model.inverse_transform(model.transform(data[0]))[:, [0, 2]])
+    assert plot.curve(model, data[0]).get_xlabel().startswith("PC1")
+
+
+def test_surface(data):
+    X = data[0].iloc[:, :3]
+    model = covary.PrincipalSurface().fit(X)
+    ax = plot.surface(model, X)
+    assert_allclose(np.transpose(ax.lines[0].get_data_3d()), X)
+    assert ax.get_zlabel() == "c"
+    with pytest.raises(ValueError, match="3-D axes"):
+        plot.surface(model, X, ax=plt.subplots()[1])

@@ -60,6 +60,25 @@ void time_calls(Index rows, Index cols) {
   report(
       "LDA", [&] { lda = covary::fit_lda(data, {codes, groups}); },
       [&](Index count) { lda.predict(first(count), std::span(found).first(count)); });
+
+  covary::FactorAnalysis factors;
+  covary::Cca cca;
+  covary::PrincipalCurve curve;
+  const covary::DataView targets = data.view().block(0, 0, rows, groups);
+  const covary::DataView others = data.view().block(0, groups, rows, cols - groups);
+  report(
+      "FactorAnalysis(3)",
+      [&] { factors = covary::fit_factor_analysis(data, {.n_components = 3}); },
+      [&](Index count) { factors.transform(first(count), {scores.data(), count, 3}); });
+  report(
+      "CCA", [&] { cca = covary::fit_cca(others, targets); },
+      [&](Index count) {
+        cca.transform(data.view().block(0, groups, count, cols - groups),
+                      {scores.data(), count, groups});
+      });
+  report(
+      "PrincipalCurve", [&] { curve = covary::fit_principal_curve(data); },
+      [&](Index count) { curve.transform(first(count), {scores.data(), count, 1}); });
 }
 
 }  // namespace

@@ -120,7 +120,15 @@ def test_exit_is_clean_while_daemon_threads_are_in_the_core():
 
 @pytest.mark.parametrize("dtype", [np.float64, np.int8])
 @pytest.mark.parametrize(
-    "model", [covary.PCA(), covary.KMeans(10**5), covary.LinearDiscriminantAnalysis()], ids=repr
+    "model",
+    [
+        covary.PCA(),
+        covary.KMeans(10**5),
+        covary.LinearDiscriminantAnalysis(),
+        covary.FactorAnalysis(),
+        covary.CCA(),
+    ],
+    ids=repr,
 )
 def test_a_job_too_large_for_memory_is_refused(model, dtype):
     X = np.broadcast_to(np.zeros(1, dtype), (10**6, 10**6))

@@ -61,6 +61,10 @@ TEST_CASE("the full spectrum") {
       const Eigenpairs pairs = symmetric_eigen(view(matrix));
       CHECK(largest(pairs.values - values) <= 2e-14 * largest(values));
       check_pairs(matrix, pairs, 1e-14);
+      const Index count = std::max<Index>(1, size / 7);
+      const Eigenpairs few = leading_eigen(view(matrix), count);
+      CHECK(largest(few.values - values.head(count)) <= 2e-14 * largest(values));
+      check_pairs(matrix, few, 1e-14);
     }
   }
 }
@@ -80,6 +84,8 @@ TEST_CASE("tridiagonal matrices: Toeplitz, and Wilkinson's glued together") {
           1e-14);
   }
   check_pairs(toeplitz, pairs, 1e-14);
+  check_pairs(toeplitz, leading_eigen(view(toeplitz), 30), 1e-14);
+  check_pairs(glued, leading_eigen(view(glued), 30), 1e-14);
   check_pairs(glued, symmetric_eigen(view(glued)), 1e-14);
 }
 

@@ -2,6 +2,7 @@
 
 #include "covary/moments.hpp"
 #include "numeric/cholesky.hpp"
+#include "numeric/distributions.hpp"
 #include "random_matrix.hpp"
 
 using namespace covary;
@@ -87,4 +88,16 @@ TEST_CASE("Cholesky solves, and finds the null space of dependent columns") {
     CHECK(null.rows() == 1);
     CHECK(largest(root * null.transpose()) < 1e-13);
   }
+}
+
+TEST_CASE("tail probabilities, against their closed forms") {
+  for (const double x : {1e-3, 0.5, 3.0, 40.0, 900.0}) {
+    CHECK(chi_square_tail(x, 2) / std::exp(-x / 2) == doctest::Approx(1).epsilon(1e-12));
+    CHECK(chi_square_tail(x, 1) / std::erfc(std::sqrt(x / 2)) == doctest::Approx(1).epsilon(1e-12));
+    CHECK(f_tail(x, 2, 30) / std::pow(1 + x / 15, -15) == doctest::Approx(1).epsilon(1e-12));
+    const double cut = std::sqrt(x) / 4;
+    CHECK(normal_quantile(normal_cdf(-cut)) == doctest::Approx(-cut).epsilon(1e-12));
+  }
+  CHECK(f_tail(1, 1e6, 1e6) == doctest::Approx(0.5).epsilon(1e-8));
+  CHECK(f_tail(infinity, 3, 4) == 0);
 }

@@ -77,3 +77,51 @@ TEST_CASE_FIXTURE(Groups, "bad arguments throw") {
   CHECK_THROWS_WITH_AS(Pca().transform(view(rows), out), Contains("not fitted"), Error);
   CHECK_THROWS_WITH_AS(KMeans().predict(view(rows), codes), Contains("not fitted"), Error);
 }
+
+template <class Model>
+Model stored(const Model& model) {
+  return ModelFile::from_bytes(ModelFile(model).to_bytes()).model<Model>();
+}
+
+TEST_CASE("factor analysis recovers loadings from a covariance, rotates them, and scores") {
+  Eigen::MatrixXd loadings(6, 2);
+  loadings << 0.9, 0, 0.8, 0, 0.7, 0, 0, 0.7, 0, 0.6, 0, 0.5;
+  Eigen::MatrixXd covariance = loadings * loadings.transpose();
+  covariance.diagonal().setOnes();
+  const FactorAnalysis model = stored(fit_factor_analysis_from_covariance(
+      view(covariance), {.n_components = 2, .rotation = RotationOptions{}}, {}, 500));
+  CHECK(as_eigen(model.loadings()).isApprox(loadings, 1e-6));
+  CHECK(model.statistics().p_value == Approx(1));
+  CHECK(parallel_analysis_of_covariance(view(covariance), 500).n_components == 2);
+
+  Matrix rows(4000, 6), filled(4000, 6);
+  model.sample(0, rows);
+  rows(0, 0) = std::nan("");
+  const ProbabilisticPca spherical = stored(fit_probabilistic_pca(rows));
+  spherical.impute(rows, filled);
+  CHECK(std::isfinite(filled(0, 0)));
+  CHECK(spherical.covariance()(0, 0) == Approx(1).epsilon(0.2));
+  CHECK_THROWS_WITH_AS(FactorAnalysis().impute(rows, filled), Contains("not fitted"), Error);
+}
+
+TEST_CASE_FIXTURE(Groups, "CCA of one column is the multiple correlation") {
+  const Cca model = stored(fit_cca(view(rows.leftCols(2)), view(rows.col(2))));
+  const Eigen::MatrixXd centred = rows.rowwise() - rows.colwise().mean();
+  const Eigen::Matrix3d sums = centred.leftCols(3).transpose() * centred.leftCols(3);
+  CHECK(std::pow(model.correlations()[0], 2) == Approx(1 - 1 / sums.inverse()(2, 2) / sums(2, 2)));
+}
+
+TEST_CASE("a curve and a surface pass through rows that lie on them") {
+  Matrix rows(400, 3), places(400, 2);
+  for (Index i = 0; i < 400; ++i) {
+    const double u = i % 20 / 10.0, v = i / 20 / 20.0;
+    as_eigen(rows).row(i) << u, v, std::sin(u) * v;
+  }
+  Vector squares(400);
+  stored(fit_principal_surface(rows)).squared_distances(rows, squares);
+  CHECK(as_eigen(squares).maxCoeff() < 1e-5);
+  const DataView edge(&rows(380, 0), 20, 3);
+  stored(fit_principal_curve(edge)).squared_distances(edge, std::span(squares).first(20));
+  CHECK(as_eigen(squares).head(20).maxCoeff() < 1e-3);
+  CHECK_THROWS_AS(PrincipalSurface().transform(rows, places), Error);
+}

@@ -41,7 +41,7 @@ def test_follows_a_spiral_and_does_not_wander_through_a_cloud(rng):
     X = turns[:, None] * np.c_[np.cos(turns), np.sin(turns)] + 0.3 * rng.normal(size=(1500, 2))
     assert abs(stats.spearmanr(PrincipalCurve().fit_transform(X)[:, 0], turns)[0]) > 0.999
     model = PrincipalCurve().fit(rng.normal(size=(3000, 2)) * [3, 1])
-    assert model.df_ == pytest.approx(5, abs=0.01)
+    assert model.df_ == pytest.approx(6, abs=0.01)
     assert model.mean_squared_distance_ == pytest.approx(1, rel=0.1)
 
 
@@ -113,7 +113,13 @@ def test_surface_unrolls_a_sheet():
 
 
 @pytest.mark.parametrize(
-    "X", [saddle(reach=2), make_swiss_roll(2000, noise=0.2, random_state=0)[0]]
+    "X",
+    [
+        saddle(reach=2),
+        make_swiss_roll(2000, noise=0.2, random_state=0)[0],
+        np.random.default_rng(1).normal(size=(300, 3)),
+    ],
+    ids=["saddle", "roll", "crumpled"],
 )
 def test_projection_is_the_nearest_point_of_the_surface(X, rng):
     model = PrincipalSurface().fit(X)

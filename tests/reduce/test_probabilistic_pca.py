@@ -101,6 +101,15 @@ def test_rows_that_are_fitted_exactly(gaps, rng):
     assert_allclose(model.impute(X), truth, atol=1e-6)
 
 
+def test_em_with_columns_of_very_different_sizes():
+    X = factor_data(gaps=0.1)
+    fits = [ProbabilisticPCA(3).fit(X * np.r_[unit, np.ones(9)]) for unit in (1e4, 1e10)]
+    assert fits[1].noise_variance_ == pytest.approx(fits[0].noise_variance_, rel=1e-4)
+    assert_allclose(fits[1].components_[:, 1:], fits[0].components_[:, 1:], atol=5e-3)
+    with pytest.raises(ValueError, match="standardise the columns"):
+        ProbabilisticPCA(3).fit(X * np.r_[1e10, 1e10, np.ones(8)])
+
+
 def test_running_out_of_passes_is_reported(capsys):
     with pytest.warns(covary.ConvergenceWarning, match="max_iter=2"):
         model = ProbabilisticPCA(max_iter=2, verbose=True).fit(factor_data(gaps=0.3))

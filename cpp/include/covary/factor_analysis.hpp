@@ -20,7 +20,7 @@ enum class FactorMethod {
 enum class Correlation { pearson, polychoric };
 
 struct FactorAnalysisOptions {
-  Index n_components = 1;
+  Index n_components = -1;  ///< By default min(rows, columns), which no data can identify.
   FactorMethod method = FactorMethod::maximum_likelihood;
   Correlation correlation = Correlation::pearson;
   std::optional<RotationOptions> rotation = {};

@@ -13,7 +13,7 @@
 namespace covary {
 
 struct ManifoldOptions {
-  /// The smoother's degrees of freedom. 0 takes 5 for a curve and 12 for a surface, or as many more
+  /// The smoother's degrees of freedom. 0 takes 6 for a curve and 12 for a surface, or as many more
   /// as cut the squared distances by more than they lengthen it.
   double df = 0;
   /// Start from the principal components alone. Otherwise starts that follow a graph of the rows
@@ -22,13 +22,14 @@ struct ManifoldOptions {
   /// If not empty, the start: the rows' own coordinates, one or two each, in any units. For a
   /// closed curve they are angles in radians.
   Matrix coordinates = {};
-  Index max_iter = 100;
-  /// Stops when a step cuts the squared distances by less than this share.
+  Index max_iter = 200;
+  /// Stops when a step changes the squared distances by less than this share, or four in a row have
+  /// not cut them. The best step wins.
   double tol = 1e-3;
 };
 
 struct PrincipalCurveOptions {
-  ManifoldOptions fit = {};
+  ManifoldOptions fit = {.tol = 2e-4};  ///< A curve can lie nearly still before it bends.
   bool closed = false;
   /// If not empty, the start: a line through these points. With no iterations it is the result.
   Matrix points = {};

@@ -23,11 +23,15 @@ class LaneCholesky {
         Pack sum = 0.0;
         for (Index k = 0; k < j; ++k) sum = fma(get(i, k), get(j, k), sum);
         const Pack rest = get(i, j) - sum;
+        if (j == i) margin_ = min(margin_, fma(get(i, i), Pack(-least_share), rest));
         // The diagonal holds reciprocals.
         set(i, j, j < i ? rest * get(j, j) : Pack(1.0) / sqrt(max(rest, Pack(least_pivot(i)))));
       }
     }
   }
+
+  /// Whether a pivot in some lane was all but lost to cancellation.
+  bool has_cancelled() const { return min(margin_, Pack(0.0)).sum() < 0; }
 
   Pack log_determinant() const {
     constexpr Index factors = 8;  // In one logarithm: too few to underflow.
@@ -74,11 +78,14 @@ class LaneCholesky {
   }
 
  private:
+  static constexpr double least_share = 1e-14;
+
   Pack get(Index i, Index j) const { return Pack::load(cells_.row(packed(i, j))); }
   void set(Index i, Index j, Pack value) { value.store(cells_.row(packed(i, j))); }
 
   Padded<double> cells_;
   Index size_;
+  Pack margin_ = 0.0;
 };
 
 }  // namespace covary

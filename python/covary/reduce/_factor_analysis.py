@@ -47,7 +47,7 @@ class FactorAnalysis(FactorModel[core.FactorAnalysis]):
     Parameters
     ----------
     n_components : int or None, default=None
-        None is one factor for each column, which no data can identify; `parallel_analysis`
+        None is min(n_samples, n_features), which no data can identify; `parallel_analysis`
         suggests a count.
     method : {"ml", "minres", "pa"}, default="ml"
         Maximum likelihood, minimum residual or iterated principal axes.
@@ -184,7 +184,7 @@ class FactorAnalysis(FactorModel[core.FactorAnalysis]):
         """Fit to a covariance or correlation matrix. The tests of fit need `n_samples`."""
 
         def fit(cells: Floats, center: Doubles | None) -> core.FactorAnalysis:
-            arguments = cells, self._options(covariance, cells), center, n_samples or 0
+            arguments = cells, self._options(covariance), center, n_samples or 0
             return observed(self.verbose, core.fit_factor_analysis_from_covariance, *arguments)
 
         return self._fit_covariance(covariance, mean, fit)._warn()
@@ -216,7 +216,7 @@ class FactorAnalysis(FactorModel[core.FactorAnalysis]):
             )
         return Summary(lines, tables)
 
-    def _options(self, X: Any, rows: Floats) -> "_FactorOptions":
+    def _options(self, X: Any) -> "_FactorOptions":
         seed, rotation = seed_from(self.random_state), None
         if self.rotation is not None:
             settings = {"random_state": seed, **(self.rotation_options or {})}
@@ -228,7 +228,7 @@ class FactorAnalysis(FactorModel[core.FactorAnalysis]):
                 self.noise_variance_init, "noise_variance_init", 1, labels
             ).tolist()
         return (
-            rows.shape[1] if self.n_components is None else self.n_components,
+            -1 if self.n_components is None else self.n_components,
             _METHODS.index(self.method),
             self.correlation == "polychoric",
             rotation,
@@ -243,7 +243,7 @@ class FactorAnalysis(FactorModel[core.FactorAnalysis]):
 
     def _fit_rows(self, X: Any, weights: Any, partial: bool) -> Self:
         def fit(earlier: core.FactorAnalysis | None, rows: Floats) -> core.FactorAnalysis:
-            arguments = earlier, rows, self._options(X, rows), read_weights(weights, len(rows))
+            arguments = earlier, rows, self._options(X), read_weights(weights, len(rows))
             return observed(self.verbose, core.fit_factor_analysis, *arguments)
 
         return self._fit(X, fit, partial)

@@ -40,7 +40,7 @@ class Manifold(Transformer[Model]):
         df: float | str = "auto",
         *,
         init: Any = "auto",
-        max_iter: int = 100,
+        max_iter: int = 200,
         tol: float = 1e-3,
         verbose: int = 0,
     ) -> None:
@@ -108,17 +108,17 @@ class PrincipalCurve(Manifold[core.PrincipalCurve]):
     Parameters
     ----------
     df : float or "auto", default="auto"
-        The smoothing spline's degrees of freedom. "auto" takes 5, or as many more as cut the
+        The smoothing spline's degrees of freedom. "auto" takes 6, or as many more as cut the
         squared distances noticeably.
     closed : bool, default=False
     init : "auto", "pca" or array, default="auto"
         "auto" races the first principal component against paths through a graph of the rows.
         A 2-D array is points to start from, in order. A flat one is a position for each row; for
         a closed curve, an angle in radians.
-    max_iter : int, default=100
+    max_iter : int, default=200
         With 0, the points of `init` are the curve.
-    tol : float, default=1e-3
-        Stop when a step cuts the squared distances by less than this share.
+    tol : float, default=2e-4
+        Stop when a step changes the squared distances by less than this share.
     verbose : bool, default=False
 
     Attributes
@@ -148,8 +148,8 @@ class PrincipalCurve(Manifold[core.PrincipalCurve]):
         *,
         closed: bool = False,
         init: Any = "auto",
-        max_iter: int = 100,
-        tol: float = 1e-3,
+        max_iter: int = 200,
+        tol: float = 2e-4,
         verbose: int = 0,
     ) -> None:
         super().__init__(df, init=init, max_iter=max_iter, tol=tol, verbose=verbose)
@@ -189,9 +189,9 @@ class PrincipalSurface(Manifold[core.PrincipalSurface]):
     init : "auto", "pca" or array of shape (n_samples, 2), default="auto"
         "auto" races the first two principal components against maps of a graph of the rows. An
         array is the rows' coordinates to start from.
-    max_iter : int, default=100
+    max_iter : int, default=200
     tol : float, default=1e-3
-        Stop when a step cuts the squared distances by less than this share.
+        Stop when a step changes the squared distances by less than this share.
     verbose : bool, default=False
 
     Attributes

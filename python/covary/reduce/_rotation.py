@@ -25,7 +25,7 @@ _RULES = {
     "normalize": BOOLEAN | NONE,
     "power": real(1),
     "gamma": real(-1e6, 1),
-    "delta": real(0, strict=True),
+    "delta": real(1e-12),
     "n_init": integer(1, 100_000),
     "max_iter": integer(1),
     "random_state": RANDOM_STATE,

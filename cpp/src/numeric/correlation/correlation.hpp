@@ -21,9 +21,7 @@ PairCorrelations pairwise_correlations(const DataView& data, Weights weights,
 PairCorrelations polychoric_correlations(const DataView& data, Weights weights,
                                          const ObservedMoments& columns);
 
-/// From the weight behind each pair, in the lower triangle.
+/// From the weight behind each pair, in the lower triangle. Throws if a pair has under 2 rows.
 double harmonic_mean_count(const RowMatrix& pair_weights, const ObservedMoments& columns);
-
-[[noreturn]] void fail_unrelated(Index first, Index second);
 
 }  // namespace covary

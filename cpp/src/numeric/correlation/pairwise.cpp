@@ -42,17 +42,16 @@ void add_block(const DataView& data, Weights weights, const Origin& origin, Rang
 
 }  // namespace
 
-void fail_unrelated(Index first, Index second) {
-  fail(ErrorKind::degenerate,
-       {"column ", first, " and column ", second, " have no correlation, because they do not both ",
-        "vary in the rows where both are present; drop one, or use ProbabilisticPCA"});
-}
-
 double harmonic_mean_count(const RowMatrix& pair_weights, const ObservedMoments& columns) {
   double pairs = 0, sum = 0;
   for (Index i = 0; i < pair_weights.rows(); ++i) {
     for (Index j = 0; j < i; ++j) {
       if (columns.variances[i] == 0 || columns.variances[j] == 0) continue;
+      if (pair_weights(i, j) / columns.total_weight * columns.n_samples < 1.5) {
+        fail(ErrorKind::degenerate,
+             {"column ", j, " and column ", i, " have no correlation, because ",
+              "fewer than 2 rows have both; drop one, or use ProbabilisticPCA"});
+      }
       sum += columns.total_weight / pair_weights(i, j);
       ++pairs;
     }
@@ -78,13 +77,13 @@ PairCorrelations pairwise_correlations(const DataView& data, Weights weights,
   RowMatrix& sums = totals[0];
   for (Index chunk = 1; chunk < chunks; ++chunk) sums += totals[chunk];
 
-  // Of column j, in the rows that have column i.
+  const double n_samples = harmonic_mean_count(sums.leftCols(cols), columns);
+  // Of column j, in the rows that have column i. If it is constant there, the correlation is 0.
   const auto mean = [&](Index i, Index j) { return sums(i, width + j) / sums(i, j); };
   const auto variance = [&](Index i, Index j) {
     const double square = sums(i, 2 * width + j) / sums(i, j);
     const double found = square - mean(i, j) * mean(i, j);
-    if (!(found > 1e-12 * square)) fail_unrelated(std::min(i, j), std::max(i, j));
-    return found;
+    return found > 1e-12 * square ? found : infinity;
   };
   Matrix result(cols, cols);
   for (Index i = 0; i < cols; ++i) {
@@ -97,7 +96,7 @@ PairCorrelations pairwise_correlations(const DataView& data, Weights weights,
           std::clamp(covariance / std::sqrt(variance(i, j) * variance(j, i)), -1.0, 1.0);
     }
   }
-  return {std::move(result), harmonic_mean_count(sums.leftCols(cols), columns)};
+  return {std::move(result), n_samples};
 }
 
 }  // namespace covary

@@ -180,7 +180,7 @@ PairCorrelations polychoric_correlations(const DataView& data, Weights weights,
                [&](Index col) { ratings[col] = ratings_of(data, weights, col); });
 
   Matrix result(cols, cols);
-  RowMatrix pair_weights(cols, cols);
+  RowMatrix pair_weights = RowMatrix::Zero(cols, cols);
   parallel_for(cols, (data.rows() + 2e4) * cols * cols, [&](Index i) {
     if (ratings[i].levels() < 2) return;
     result(i, i) = 1;
@@ -188,11 +188,11 @@ PairCorrelations polychoric_correlations(const DataView& data, Weights weights,
       if (ratings[j].levels() < 2) continue;
       check_cancelled();
       RowMatrix table = cross_table(ratings[i], ratings[j], weights);
+      pair_weights(i, j) = table.sum();
       if ((table.rowwise().sum().array() > 0).count() < 2 ||
           (table.colwise().sum().array() > 0).count() < 2) {
-        fail_unrelated(j, i);
+        continue;  // One is constant where both are present.
       }
-      pair_weights(i, j) = table.sum();
       fill_empty_cell(table, columns.total_weight / columns.n_samples);
       result(i, j) = result(j, i) =
           most_likely_correlation(table, Grid(ratings[i].thresholds, ratings[j].thresholds));

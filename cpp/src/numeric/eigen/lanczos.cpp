@@ -43,8 +43,7 @@ class Lanczos {
 
       const Index returned = options_.guesses ? std::min(options_.block, size_) : count_;
       const Index kept = full ? std::max(count_ + options_.block, used_ / 3) : returned;
-      Eigenpairs ritz = symmetric_eigen(view(projected_.topLeftCorner(used_, used_)),
-                                        [&](const RowVector&) { return kept; });
+      Eigenpairs ritz = leading_eigen(view(projected_.topLeftCorner(used_, used_)), kept);
       const double excess = log_excess(ritz);
       if (first_excess == 0) first_excess = excess;
       const bool given_up = hopeless(spent, excess / first_excess) ||
@@ -86,7 +85,9 @@ class Lanczos {
 
   /// The log of the largest ratio of a residual to its tolerance.
   double log_excess(const Eigenpairs& ritz) const {
-    const double largest = ritz.values.cwiseAbs().maxCoeff();
+    // The diagonal shows a large negative value, which is not among those computed.
+    const double largest = std::max(ritz.values.cwiseAbs().maxCoeff(),
+                                    projected_.diagonal().head(used_).cwiseAbs().maxCoeff());
     if (largest == 0 || pending_ == 0) return 0;
     const RowMatrix residuals =
         product(ritz.vectors.topRightCorner(count_, coupling_.rows()), coupling_) / largest;

@@ -7,22 +7,22 @@
 
 namespace covary {
 
-Eigenpairs symmetric_eigen(MatrixView<const double> matrix, VectorCount count) {
-  require_memory(40.0 * matrix.rows * matrix.rows, "the eigendecomposition",
+namespace {
+
+/// `solve(reduction)` finds the pairs of the tridiagonal matrix.
+template <class Solve>
+Eigenpairs by_reduction(MatrixView<const double> matrix, Solve solve) {
+  require_memory(32.0 * matrix.rows * matrix.rows, "the eigendecomposition",
                  "ask for fewer components");
   const Tridiagonalization reduction(matrix);
   if (!reduction.diagonal().allFinite() || !reduction.off_diagonal().allFinite()) {
     fail({"the arithmetic overflows in an eigendecomposition; rescale the data"});
   }
-  Eigenpairs result = tridiagonal_eigen(
-      reduction.diagonal(), reduction.off_diagonal(),
-      [&](const RowVector& values) { return count(values / reduction.factor()); });
+  Eigenpairs result = solve(reduction);
   result.values /= reduction.factor();
   reduction.transform_back(result.vectors);
   return result;
 }
-
-namespace {
 
 Eigenpairs lanczos_in_double(MatrixView<const double> matrix, Index count,
                              const LanczosOptions& options) {
@@ -64,6 +64,28 @@ Eigenpairs lanczos_in_float(MatrixView<const double> matrix, Index count,
 
 }  // namespace
 
+Eigenpairs symmetric_eigen(MatrixView<const double> matrix, VectorCount count) {
+  return by_reduction(matrix, [&](const Tridiagonalization& reduction) {
+    return tridiagonal_eigen(
+        reduction.diagonal(), reduction.off_diagonal(),
+        [&](const RowVector& values) { return count(values / reduction.factor()); });
+  });
+}
+
+Eigenpairs leading_eigen(MatrixView<const double> matrix, Index count) {
+  constexpr Index most_separated = 64;
+  return by_reduction(matrix, [&](const Tridiagonalization& reduction) {
+    const RowVector diagonal = reduction.diagonal(), off_diagonal = reduction.off_diagonal();
+    if (2 * count <= matrix.rows && count <= most_separated) {
+      if (auto pairs = separated_eigen(diagonal, off_diagonal, count)) return std::move(*pairs);
+    }
+    Eigenpairs pairs =
+        tridiagonal_eigen(diagonal, off_diagonal, [&](const RowVector&) { return count; });
+    pairs.values.conservativeResize(count);
+    return pairs;
+  });
+}
+
 Eigenpairs largest_eigen(MatrixView<const double> matrix, Index count, Precision precision) {
   constexpr Index most_cached_size =
       1500;  // Past this a product waits on memory, so do more in each.
@@ -78,9 +100,7 @@ Eigenpairs largest_eigen(MatrixView<const double> matrix, Index count, Precision
                             : lanczos_in_double(matrix, count, options);
     if (result.convergence.converged) return result;
   }
-  Eigenpairs result = symmetric_eigen(matrix, [&](const RowVector&) { return count; });
-  result.values.conservativeResize(count);
-  return result;
+  return leading_eigen(matrix, count);
 }
 
 }  // namespace covary

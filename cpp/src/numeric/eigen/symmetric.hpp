@@ -25,6 +25,9 @@ inline Eigenpairs symmetric_eigen(MatrixView<const double> matrix) {
   return symmetric_eigen(matrix, [](const RowVector& values) { return values.size(); });
 }
 
+/// The `count` largest pairs alone. If they are few, that takes little more than the reduction.
+Eigenpairs leading_eigen(MatrixView<const double> matrix, Index count);
+
 /// Multiplies rows by the symmetric matrix that it stands for.
 using SymmetricOperator = FunctionRef<RowMatrix(const RowMatrix&)>;
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 #include "numeric/eigen/symmetric.hpp"
 
 namespace covary {
@@ -28,5 +30,9 @@ class Tridiagonalization {
 /// Cuppen's divide and conquer, with the stable vectors of Gu and Eisenstat (1995).
 /// The entries must be of order 1 at most.
 Eigenpairs tridiagonal_eigen(RowVector diagonal, const RowVector& off_diagonal, VectorCount count);
+
+/// The `count` largest pairs alone, in O(n count^2); nothing if some lie too close together.
+std::optional<Eigenpairs> separated_eigen(const RowVector& diagonal, const RowVector& off_diagonal,
+                                          Index count);
 
 }  // namespace covary

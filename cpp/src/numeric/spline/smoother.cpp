@@ -172,7 +172,8 @@ BandCholesky Smoother::factorize(double stiffness) const {
   Band matrix = gram_;
   matrix.cells += stiffness * energy_.cells;
   // Settles the slope across rows that all lie on one line of a surface.
-  matrix.cells.col(0).head(shape_.size()).array() += 1e-13 / shape_.size();
+  matrix.cells.col(0).head(shape_.size()).array() +=
+      (1e-13 + 8 * epsilon * matrix.trace()) / shape_.size();
   return BandCholesky(std::move(matrix));
 }
 

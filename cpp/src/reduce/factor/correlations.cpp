@@ -61,8 +61,7 @@ Eigenpairs Correlations::leading(Index count, const RowVector& units, const RowV
   }
   Matrix reduced = scaled(matrix_, units);
   as_eigen(reduced).diagonal() -= shifts;
-  Eigenpairs pairs = symmetric_eigen(
-      reduced.view(), [&](const RowVector&) { return direct ? count : block_for(count); });
+  Eigenpairs pairs = leading_eigen(reduced.view(), direct ? count : block_for(count));
   if (!direct) guesses = pairs.vectors;
   pairs.values.conservativeResize(count);
   pairs.vectors.conservativeResize(count, Eigen::NoChange);

@@ -65,8 +65,8 @@ class Profile : public Objective {
     const double error =
         ((free_gradient.array().abs() / units_.array() - rounding_) / leeway_.array()).maxCoeff();
     // The eigenvectors need be only a little more accurate than the next point will be.
-    wanted_residual_ =
-        std::min(wanted_residual_, std::max(0.05 * error, options_.tol) * leeway_.minCoeff());
+    wanted_residual_ = std::min(
+        wanted_residual_, std::max(0.1 * error, options_.tol) * std::sqrt(leeway_.minCoeff()));
     return error <= options_.tol && residual_ <= 10 * options_.tol;
   }
 
@@ -131,18 +131,39 @@ Extraction search(const Correlations& correlations, const FactorAnalysisOptions&
   return {std::move(loadings), std::move(uniquenesses), {value}, convergence};
 }
 
+/// Rows whose products are the inverse of R, or nothing if that has an eigenvalue below `least`.
+std::optional<RowMatrix> inverse_root(Matrix matrix, double least) {
+  as_eigen(matrix).diagonal().array() += 1e-10;
+  const auto cholesky = Cholesky::of(std::move(matrix), least);
+  return cholesky ? std::optional(cholesky->inverse_upper()) : std::nullopt;
+}
+
 /// What regression on the other columns leaves of each, which bounds its uniqueness, shrunk as by
 /// Joreskog (1963). With many columns any start will do.
 RowVector first_start(const Correlations& correlations, Index factors) {
   constexpr Index most_cols = 200;
   const Index size = correlations.size();
   if (!correlations.matrix().empty() && (size <= most_cols || correlations.is_direct(factors))) {
-    if (const auto cholesky = Cholesky::of(correlations.matrix(), 1e-12)) {
-      const double shrink = 1 - 0.5 * std::min(factors, size) / size;
-      return shrink * cholesky->inverse_upper().rowwise().squaredNorm().cwiseInverse();
+    if (const auto root = inverse_root(correlations.matrix(), 1e-9)) {
+      return (1 - 0.5 * factors / size) * root->rowwise().squaredNorm().cwiseInverse();
     }
   }
   return RowVector::Constant(size, 0.5);
+}
+
+/// With a factor for every dimension, all uniquenesses that leave R - U positive semi-definite fit
+/// exactly, so there is nothing to search for. Takes the largest multiple of the usual start.
+Extraction saturated(const Correlations& correlations, FactorAnalysisOptions options) {
+  RowVector uniquenesses = RowVector::Zero(correlations.size());
+  if (!correlations.matrix().empty()) {
+    if (const auto root = inverse_root(correlations.matrix(), 0)) {
+      const RowMatrix unit = root->rowwise().normalized();
+      const double most = largest_eigen(view(product(unit, unit.transpose())), 1).values[0];
+      uniquenesses = (most * root->rowwise().squaredNorm()).cwiseInverse();
+    }
+    options.tol = infinity;
+  }
+  return search(correlations, options, std::move(uniquenesses));
 }
 
 }  // namespace
@@ -152,6 +173,9 @@ Extraction extract_factors(const Correlations& correlations, const FactorAnalysi
   constexpr Index most_cheap_cols = 100, extra_starts = 4;
   constexpr double tie = 1e-9;  // Searches that end this near have found the same optimum.
   const Index size = correlations.size();
+  if (options.n_components >= std::min(size - 1, correlations.most_rank()) && start.size() == 0) {
+    return saturated(correlations, options);
+  }
   std::vector<Extraction> found;
   const auto add_starts = [&](Index count) {
     const Index first = std::ssize(found);

@@ -13,6 +13,11 @@
 namespace covary {
 namespace {
 
+Index count_for(const FactorAnalysisOptions& options, double rows, Index cols) {
+  if (options.n_components >= 0) return options.n_components;
+  return rows > 0 && rows < cols ? std::lround(rows) : cols;
+}
+
 /// Whether the correlation matrix costs less than the passes over the rows that it saves.
 bool is_worth_forming(const DataView& data, Index factors) {
   constexpr Index few_cols = 128, most_cols = 2048;
@@ -21,7 +26,7 @@ bool is_worth_forming(const DataView& data, Index factors) {
 }
 
 void check_options(const FactorAnalysisOptions& options, Index cols) {
-  check_count("n_components", options.n_components, cols);
+  if (options.n_components != -1) check_count("n_components", options.n_components, cols);
   check_at_least("n_init", options.n_init, 0);
   check_at_least("max_iter", options.max_iter, 1);
   check_at_least("tol", options.tol, 0);
@@ -66,8 +71,9 @@ std::vector<Index> describe(FactorAnalysis& model, const Moments& moments,
 }
 
 void solve(FactorAnalysis& model, const Correlations& correlations,
-           const std::vector<Index>& columns, const FactorAnalysisOptions& options) {
-  const Index cols = model.n_features(), factors = options.n_components;
+           const std::vector<Index>& columns, FactorAnalysisOptions options) {
+  const Index cols = model.n_features();
+  const Index factors = options.n_components = count_for(options, model.n_samples, cols);
   const RowVector variances = as_eigen(model.deviations)(columns).cwiseAbs2();
   RowVector start;
   if (!options.noise_variance_init.empty()) {
@@ -119,13 +125,11 @@ Moments dense_moments(const DataView& data, Weights weights) {
 FactorAnalysis fit_complete(const DataView& data, const FactorAnalysisOptions& options,
                             Weights weights) {
   FactorAnalysis model;
-  if (is_worth_forming(data, options.n_components)) {
+  if (is_worth_forming(data, count_for(options, data.rows(), data.cols()))) {
     model.moments = dense_moments(data, weights);
     solve_from_moments(model, options);
     return model;
   }
-  require_memory(128.0 * std::min(options.n_components, data.rows()) * data.cols(),
-                 "factor analysis", "ask for fewer components");
   const ColumnMoments found = column_moments(data, weights);
   const std::vector<Index> columns = describe(model, found.moments, found.squares);
   const Origin origin(model.mean, to_vector(standardizing(found.squares)));
@@ -173,8 +177,8 @@ FactorAnalysis fit_factor_analysis(const DataView& data, const FactorAnalysisOpt
   check_training_data(data, weights);
   check_some_weight(weights);
   check_options(options, data.cols());
-  require_memory(48.0 * options.n_components * data.cols(), "factor analysis",
-                 "ask for fewer components");
+  require_memory(128.0 * count_for(options, data.rows(), data.cols()) * data.cols(),
+                 "factor analysis", "ask for fewer components");
   const auto by_pairs = [&] { return fit_by_pairs(data, options, weights); };
   if (options.correlation == Correlation::polychoric) return by_pairs();
   return by_completeness(data, [&] { return fit_complete(data, options, weights); }, by_pairs);

@@ -13,6 +13,13 @@ namespace {
 using Pack = simd::Pack<double>;
 constexpr Index step = simd::lanes<double>;
 
+[[noreturn]] void fail_graded() {
+  fail(ErrorKind::degenerate,
+       {"the largest columns vary over 1e7 times more than the noise, which ",
+        "rounding cannot bear when cells are missing; standardise the columns, or use fewer "
+        "components"});
+}
+
 }  // namespace
 
 Posterior::Posterior(const Vector& mean, const RowMatrix& loadings, const RowVector& noise_variance,
@@ -28,7 +35,7 @@ Posterior::Posterior(const Vector& mean, const RowMatrix& loadings, const RowVec
   prior_ = flat_prior ? RowVector(1e-10 + 1e-13 * diagonal.array()) : RowVector::Ones(factors());
   diagonal += prior_;
   const auto cholesky = Cholesky::of(std::move(precision), 0);
-  if (!cholesky) fail({"the arithmetic overflows: the loadings are too large for the noise"});
+  if (!cholesky) fail_graded();
   const RowMatrix root = cholesky->inverse_upper();
   gains_ = product(root, product(root.transpose(), loadings_));
   log_determinant_ = cholesky->log_determinant() + log_noise_.sum();
@@ -92,6 +99,7 @@ void Inference::solve_observed(const Posterior& posterior, Scope scope) {
     }
     LaneCholesky cholesky(moments.at(0, lane), factors,
                           [&](Index i) { return posterior.prior_[i]; });
+    if (cholesky.has_cancelled()) fail_graded();
     cholesky.solve(means.at(0, lane));
     (cholesky.log_determinant() + Pack::load(residual + lane)).store(log_likelihood + lane);
     if (scope == Scope::covariances) cholesky.invert();

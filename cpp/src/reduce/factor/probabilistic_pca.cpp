@@ -94,7 +94,7 @@ Vector ProbabilisticPca::explained_variance() const {
 Vector ProbabilisticPca::explained_variance_ratio() const {
   const Vector variances = explained_variance();
   return to_vector(as_eigen(variances) /
-                   (as_eigen(unrotated).squaredNorm() + as_eigen(noise_variance).sum()));
+                   (as_eigen(unrotated).squaredNorm() + n_features() * noise_variance[0]));
 }
 
 void ProbabilisticPca::validate() const {

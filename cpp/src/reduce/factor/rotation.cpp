@@ -23,39 +23,46 @@ RowMatrix inverse_transpose(const RowMatrix& square) {
   return square.partialPivLu().inverse().transpose();
 }
 
-/// The complexity of `loadings`, which a rotation minimises, and its `gradient`.
-double criterion(const RowMatrix& loadings, const RotationOptions& options, RowMatrix& gradient) {
-  gradient = loadings.cwiseAbs2();
-  auto cells = gradient.array();
+/// The complexity of `loadings`, which a rotation minimises. Its gradient is `weights` times the
+/// loadings, cell by cell.
+double criterion(const RowMatrix& loadings, const RotationOptions& options, RowMatrix& weights) {
+  weights = loadings.cwiseAbs2();
+  auto cells = weights.array();
   const auto center = [&](double share) {
-    for (auto row : gradient.rowwise()) row.array() -= share * row.mean();
+    for (auto row : weights.rowwise()) row.array() -= share * row.mean();
   };
   if (options.method == RotationMethod::geomin) {
+    constexpr Index factors_per_log = 4;
     cells += options.delta;
-    RowVector means = RowVector::Zero(loadings.cols());
-    for (auto row : gradient.rowwise()) means.array() += row.array().log();
+    RowVector means = RowVector::Zero(loadings.cols()), terms;
+    for_each_block({0, loadings.rows()}, factors_per_log, [&](Range rows) {
+      terms = weights.row(rows.first);
+      for (Index i = rows.first + 1; i < rows.end(); ++i) terms.array() *= cells.row(i);
+      means.array() += terms.array().log();
+    });
     means = (means / loadings.rows()).array().exp();
-    cells = (loadings.array() / cells).rowwise() * (2.0 / loadings.rows() * means.array());
+    cells = cells.inverse().rowwise() * (2.0 / loadings.rows() * means.array());
     return means.sum();
   }
   // The others are quarter sums of squares times a linear map of them.
   cells = -cells;
   if (options.method == RotationMethod::oblimin) {
     RowVector sums = RowVector::Zero(loadings.cols());
-    for (auto row : gradient.rowwise()) sums += row;
-    gradient.rowwise() -= sums;
+    for (auto row : weights.rowwise()) sums += row;
+    weights.rowwise() -= sums;
     center(options.gamma);
   } else if (options.method != RotationMethod::quartimax) {
     center(1);
   }
-  cells *= loadings.array();
-  return (cells * loadings.array()).sum() / 4;
+  return (cells * loadings.array().square()).sum() / 4;
 }
 
 struct Point {
   RowMatrix turn;
   double value;
-  RowMatrix gradient;  ///< Within the rotations that are allowed.
+  /// Entry (i, j) is for leaning factor i toward factor j, within the rotations that are allowed.
+  RowMatrix gradient;
+  RowMatrix curvature;  ///< A rough second derivative for each entry.
   Convergence convergence = {};
 };
 
@@ -68,70 +75,81 @@ Point evaluate(const RowMatrix& given, RowMatrix turn, const RotationOptions& op
     }
     turn.row(i).normalize();
   }
-  const RowMatrix map = oblique ? inverse_transpose(turn) : turn;
-  const RowMatrix loadings = product(map, given);
-  RowMatrix slopes;
-  const double value = criterion(loadings, options, slopes) / given.cols();
-  RowMatrix inner = loadings.lazyProduct(slopes.transpose()) / -given.cols();
-  if (!oblique) inner = ((inner - inner.transpose()) / 2).eval();
-  RowMatrix gradient = inner.lazyProduct(map);
-  for (Index i = 0; i < turn.rows() && oblique; ++i) {
-    gradient.row(i) -= gradient.row(i).dot(turn.row(i)) * turn.row(i);
+  RowMatrix loadings = product(oblique ? inverse_transpose(turn) : turn, given), weights;
+  const double value = criterion(loadings, options, weights) / given.cols();
+  const RowMatrix slopes = weights.cwiseProduct(loadings);
+  RowMatrix gradient = product(loadings, slopes.transpose()) / -given.cols(), curvature;
+  const RowVector own = gradient.diagonal();
+  if (oblique) {
+    gradient -= own.asDiagonal() * product(turn, turn.transpose());
+    loadings = loadings.cwiseAbs2();
+    weights = weights.cwiseAbs();
+    curvature = product(loadings, weights.transpose()) / given.cols();
+  } else {
+    gradient = (gradient - gradient.transpose()).eval() / 2;
+    curvature = own.cwiseAbs().replicate(own.size(), 1) / 2;
+    curvature += curvature.transpose().eval();
   }
-  return {std::move(turn), value, std::move(gradient)};
+  gradient.diagonal().setZero();
+  curvature.array() += epsilon;
+  return {std::move(turn), value, std::move(gradient), std::move(curvature)};
 }
 
-/// Gradient projection, with Barzilai and Borwein's steps. Those may rise for a while, so a step is
-/// measured against the worst of the last few values (Grippo, Lampariello and Lucidi 1986).
-Point descend(const RowMatrix& given, RowMatrix start, const RotationOptions& options) {
-  constexpr double tol = 1e-9;  // Of the gradient's length, for rows of about unit length.
-  constexpr double longest_move = 0.5, rounding = 1e-14;
+/// Gradient projection, scaled so that weak factors move as fast as strong ones, with Barzilai and
+/// Borwein's steps. Those may rise for a while, so a step is measured against the worst of the last
+/// few values (Grippo, Lampariello and Lucidi 1986). Stops when a step would gain about tol^2.
+Point descend(const RowMatrix& given, RowMatrix start, const RotationOptions& options, double tol) {
+  constexpr double longest_lean = 0.5, rounding = 1e-14;
   Point at = evaluate(given, std::move(start), options);
   std::array<double, 8> recent;
   recent.fill(at.value);
   double step = 1;
   for (Index iteration = 1;; ++iteration) {
-    const double slope = at.gradient.squaredNorm();
-    at.convergence = {slope <= tol * tol * (1 + std::abs(at.value)), iteration};
+    const RowMatrix lean = -at.gradient.cwiseQuotient(at.curvature);
+    const double slope = -lean.cwiseProduct(at.gradient).sum(), size = 1 + std::abs(at.value);
+    at.convergence = {slope <= tol * tol * size, iteration};
     if (at.convergence.converged || iteration >= options.max_iter) return at;
     if (iteration % 16 == 0) check_cancelled();
-    const double most = std::ranges::max(recent) + rounding * (1 + std::abs(at.value));
+    const RowMatrix direction = product(lean, at.turn);
+    const double reach = direction.rowwise().norm().maxCoeff();
     Point next;
-    for (step = std::min(step, longest_move / std::sqrt(slope));; step /= 2) {
-      if (!(step * step * slope > epsilon * epsilon)) return at;
-      next = evaluate(given, at.turn - step * at.gradient, options);
-      if (next.value <= most - 1e-4 * step * slope) break;
+    for (step = std::min(step, longest_lean / reach);; step /= 2) {
+      if (!(step * reach > epsilon)) return at;
+      next = evaluate(given, at.turn + step * direction, options);
+      if (next.value <= std::ranges::max(recent) + rounding * size - 1e-4 * step * slope) break;
     }
-    const RowMatrix move = next.turn - at.turn, change = next.gradient - at.gradient;
-    const double bend = move.cwiseProduct(change).sum();
-    step = bend <= 0       ? 4 * step
-           : iteration % 2 ? move.squaredNorm() / bend
-                           : bend / change.squaredNorm();
+    const RowMatrix change = next.gradient - at.gradient;
+    const double bend = lean.cwiseProduct(change).sum();
+    step *= bend <= 0       ? 4
+            : iteration % 2 ? slope / bend
+                            : bend / change.cwiseAbs2().cwiseQuotient(next.curvature).sum();
     at = std::move(next);
     recent[iteration % recent.size()] = at.value;
   }
 }
 
 Point best_of_starts(const RowMatrix& given, const RotationOptions& options) {
-  constexpr double tie = 1e-10;  // Starts that end this near have found the same rotation.
+  constexpr double rough_tol = 1e-5, tol = 1e-9;
+  constexpr double tie = 1e-8;  // Starts that end this near have found the same rotation.
   const Index factors = given.rows();
   std::vector<Point> found(options.n_init);
-  parallel_for(options.n_init, options.n_init * (4e4 + 20.0 * given.size() * factors),
-               [&](Index i) {
-                 RowMatrix start = RowMatrix::Identity(factors, factors);
-                 if (i > 0) {
-                   Random random = Random::stream(options.seed, i);
-                   fill_normal(random, {start.data(), static_cast<std::size_t>(start.size())});
-                   orthonormalize_rows(start);
-                 }
-                 found[i] = descend(given, std::move(start), options);
-               });
-  Point* best = &found[0];
-  for (Point& point : found) {
-    const bool settles = point.convergence.converged > best->convergence.converged;
-    if (point.value < best->value + (settles ? tie : -tie)) best = &point;
+  const double cycles = options.n_init * (4e4 + 20.0 * given.size() * factors);
+  parallel_for(options.n_init, cycles, [&](Index i) {
+    RowMatrix start = RowMatrix::Identity(factors, factors);
+    if (i > 0) {
+      Random random = Random::stream(options.seed, i);
+      fill_normal(random, {start.data(), static_cast<std::size_t>(start.size())});
+      orthonormalize_rows(start);
+    }
+    found[i] = descend(given, std::move(start), options, rough_tol);
+  });
+  const Point* best = &found[0];
+  for (const Point& point : found) {
+    if (point.value < best->value - tie) best = &point;
   }
-  return std::move(*best);
+  Point result = descend(given, best->turn, options, tol);
+  result.convergence.iterations += best->convergence.iterations;
+  return result;
 }
 
 /// Hendrickson and White (1964): regresses a power of the varimax loadings on them.
@@ -178,7 +196,7 @@ void check_options(const RotationOptions& options) {
   check_at_least("n_init", options.n_init, 1);
   check_at_least("max_iter", options.max_iter, 1);
   check_at_least("power", options.power, 1);
-  check_at_least("delta", options.delta, 1e-100);
+  check_at_least("delta", options.delta, 1e-12);
   if (!std::isfinite(options.gamma)) fail({"gamma must be finite; got ", options.gamma});
 }
 
@@ -212,7 +230,8 @@ Rotation rotate(const DataView& loadings, const RotationOptions& options) {
                               ? standardizing(squares)
                               : RowVector::Constant(given.cols(), 1 / std::sqrt(squares.mean()));
   RotationOptions in_units = options;
-  if (!normalize) in_units.delta *= std::pow(factor * units[0], 2);
+  if (!normalize)
+    in_units.delta = std::clamp(options.delta * std::pow(factor * units[0], 2), 1e-30, 1e30);
   const Point best = best_of_starts(given * units.asDiagonal(), in_units);
 
   turn(live, live) = is_promax ? promax(given, best.turn, options.power) : best.turn;

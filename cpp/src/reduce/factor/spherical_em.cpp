@@ -8,13 +8,32 @@
 
 #include "base/checks.hpp"
 #include "numeric/cholesky.hpp"
-#include "numeric/eigen/symmetric.hpp"
 #include "numeric/moments.hpp"
 #include "numeric/sampling.hpp"
 #include "reduce/factor/posterior.hpp"
 
 namespace covary {
 namespace {
+
+/// One sweep of Jacobi's rotations, toward orthogonal rows, on the pairs whose squared lengths
+/// differ by at least `least_ratio`. Short rows keep their digits. Returns whether any pair turned.
+bool turn_apart(Eigen::Ref<RowMatrix> rows, double least_ratio) {
+  bool turned = false;
+  for (Index i = 0; i < rows.rows(); ++i) {
+    for (Index j = i + 1; j < rows.rows(); ++j) {
+      const double a = rows.row(i).squaredNorm(), b = rows.row(j).squaredNorm();
+      if (std::max(a, b) < least_ratio * std::min(a, b)) continue;
+      const double overlap = rows.row(i).dot(rows.row(j));
+      if (!(std::abs(overlap) > 1e-14 * std::sqrt(a) * std::sqrt(b))) continue;
+      const double angle = std::atan(2 * overlap / (a - b)) / 2;
+      const RowVector first = rows.row(i);
+      rows.row(i) = std::cos(angle) * first + std::sin(angle) * rows.row(j);
+      rows.row(j) = std::cos(angle) * rows.row(j) - std::sin(angle) * first;
+      turned = true;
+    }
+  }
+  return turned;
+}
 
 /// Weighted sums over rows, with z the factors and a last one that is always 1.
 struct Sums {
@@ -112,6 +131,8 @@ class Em {
     const auto root = Cholesky::of(std::move(spread), 0);
     const auto loadings = fitted.topRows(factors_);
     table(state).topRows(factors_) = root ? product(root->upper(), loadings) : loadings;
+    // A weak factor that took on some of a far stronger one would be lost to rounding beside it.
+    turn_apart(table(state).topRows(factors_), 1e4);
     table(state).row(factors_) = (as_eigen(center) - columns_.means) / unit_ +
                                  fitted.row(factors_) + product(shift, loadings);
     const double shrink = std::max(sums.residual / columns_.weights.sum(), epsilon);
@@ -121,10 +142,11 @@ class Em {
 
   SphericalFit finish(State state) const {
     RowMatrix loadings = table(state).topRows(factors_);
-    if (factors_ > 0) {
-      loadings =
-          product(symmetric_eigen(view(product(loadings, loadings.transpose()))).vectors, loadings);
-    }
+    constexpr int most_sweeps = 40;
+    for (int sweep = 0; sweep < most_sweeps && turn_apart(loadings, 1); ++sweep) check_cancelled();
+    loadings =
+        loadings(falling_order(loadings.rowwise().squaredNorm()), Eigen::seqN(0, data_.cols()))
+            .eval();
     const double noise = noise_variance(state);
     return {mean(state), unit_ * loadings, noise, noise < 1.001 * least_noise_, n_samples(), {},
             {}};

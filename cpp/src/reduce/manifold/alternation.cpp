@@ -11,8 +11,7 @@ namespace {
 
 /// For a curve and for a surface.
 struct Limits {
-  double
-      least_df;  ///< Of those that are chosen. Hastie and Stuetzle's own default for a curve is 5.
+  double least_df;  ///< Of those that are chosen.
   double first_df;  ///< What the first smoothing makes room for.
   double most_df;
   /// However many the rows, a degree of freedom must cut the error, and the room, by these shares.
@@ -21,13 +20,17 @@ struct Limits {
   double cells_per_df;
   Index least_cells;
 };
-constexpr Limits limits_by_dimension[] = {{5, 20, 100, 0.002, 0.02, 2, 16},
+constexpr Limits limits_by_dimension[] = {{6, 20, 100, 0.002, 0.02, 2, 16},
                                           {12, 50, 200, 0.001, 0.004, 1.5, 36}};
 
 /// The rows have about unit variance, and errors below this are lost in the smoother's rounding.
 constexpr double least_error = 1e-10;
 
 }  // namespace
+
+double least_df(Shape shape) {
+  return limits_by_dimension[shape.dimensions - 1].least_df;
+}
 
 Alternation::Alternation(const ScaledRows& rows, Shape shape, const AlternationOptions& options)
     : rows_(rows), shape_(shape), options_(options), error_(rows.mean_square / 100) {}
@@ -53,28 +56,36 @@ void Alternation::start_on(Polyline line) {
 
 void Alternation::start_on(const Fit& fit, const RowMatrix& basis) {
   stiffness_ = fit.stiffness;
-  error_ = fit.error * std::max(1.0, 1.0 * basis.cols() / basis.rows());
-  Fit start{
-      {fit.spline.axes, RowMatrix::Zero(fit.spline.size(), simd::padded<double>(basis.cols()))},
-      {}};
-  start.spline.coefficients.leftCols(basis.cols()) =
-      product(fit.spline.coefficients.topLeftCorner(fit.spline.size(), basis.rows()), basis);
+  error_ = fit.error;
+  Fit start{fit.spline, {}};
+  if (basis.size() > 0) {
+    error_ *= 1.0 * basis.cols() / basis.rows();
+    start.spline.coefficients.setZero(fit.spline.size(), simd::padded<double>(basis.cols()));
+    start.spline.coefficients.leftCols(basis.cols()) =
+        product(fit.spline.coefficients.topLeftCorner(fit.spline.size(), basis.rows()), basis);
+  }
   project(start);
 }
 
 void Alternation::run(Index max_iter) {
-  while (!convergence_.converged && convergence_.iterations < max_iter) {
+  double latest = infinity;
+  for (Index setbacks = 0; !convergence_.converged && convergence_.iterations < max_iter;) {
     Fit fit = smooth();
     project(fit);
     fit.score = score();
-    convergence_ = {!(best_.score - fit.score >= options_.tol), convergence_.iterations + 1};
+    // The distances may rise for a few steps, and then fall further. A trial does not wait.
+    const Index patience = options_.is_trial ? 1 : 4;
+    setbacks = best_.score - fit.score >= options_.tol ? 0 : setbacks + 1;
+    const bool settled = std::abs(std::exchange(latest, fit.score) - fit.score) < options_.tol;
+    convergence_ = {settled || setbacks == patience, convergence_.iterations + 1};
     if (!options_.is_trial) report({"smoothing", convergence_.iterations, max_iter, fit.error});
     if (fit.score < best_.score) best_ = std::move(fit);
   }
 }
 
 double Alternation::score() const {
-  if (!options_.is_trial) return std::log(error_ + least_error);
+  constexpr double negligible = 1e-6;  // A fit this close need not be chased further.
+  if (!options_.is_trial) return std::log(error_ + negligible);
   // Noise in all the other directions would dilute the tube's thickness in the worst one.
   const double thickness =
       std::max(error_ / directions(), error_ - (directions() - 1) * options_.least_variance);
@@ -108,6 +119,12 @@ std::array<Axis, 2> Alternation::axes_for(double df) const {
     axes[axis] = {static_cast<Index>(cells), low - margin, range + 2 * margin};
   }
   if (shape_.dimensions == 2) {
+    // The bending energy of a narrower strip would be lost to rounding.
+    const double narrowest = 0.01 * std::max(axes[0].length, axes[1].length);
+    for (Axis& axis : axes) {
+      const double lacking = std::max(0.0, narrowest - axis.length);
+      axis = {0, axis.low - lacking / 2, axis.length + lacking};
+    }
     const double ratio = std::sqrt(axes[0].length / axes[1].length), side = std::sqrt(cells);
     const double across = std::clamp(side / ratio, 3.0, cells / 3);
     axes[0].cells = std::lround(cells / across);
@@ -119,8 +136,8 @@ std::array<Axis, 2> Alternation::axes_for(double df) const {
 /// Walks downhill from the latest stiffness. The first time it scans, because a curve that winds
 /// gains nothing until it has the freedom to follow the turns.
 Smoother::Solution Alternation::choose(const Smoother& smoother, double most_df) const {
-  const double least_df = std::clamp(options_.n_samples / 3, shape_.dimensions + 2.0,
-                                     limits_by_dimension[shape_.dimensions - 1].least_df);
+  const double least_df =
+      std::clamp(options_.n_samples / 3, shape_.dimensions + 2.0, covary::least_df(shape_));
   const double ratio = shape_.dimensions == 1 ? 2 : 1.5;  // A fifth more degrees of freedom.
   Smoother::Solution best =
       stiffness_ > 0 ? smoother.solve(stiffness_) : smoother.solve_for(least_df, 0);
@@ -162,6 +179,7 @@ Alternation::Fit Alternation::smooth() {
   const Smoother smoother(rows_, coordinates_, axes);
   Smoother::Solution found =
       options_.df > 0 ? smoother.solve_for(options_.df, stiffness_) : choose(smoother, most_df);
+  if (!found.coefficients.allFinite()) fail({"the smoother overflows; rescale the data"});
   stiffness_ = found.stiffness;
   df_ = found.df;
   error_ = found.error;
@@ -175,7 +193,6 @@ Alternation::Fit Alternation::smooth() {
 }
 
 void Alternation::project(Fit& fit) {
-  constexpr double newton_tol = 1e-2;  // The step that is then taken leaves about its square.
   const Index count = rows_.data.rows(), cols = rows_.data.cols();
   coordinates_.resize(shape_.dimensions, count);
   // Blocks start on whole packs, so each has a cell of its own, and the order of the sum is fixed.
@@ -199,6 +216,9 @@ void Alternation::project(Fit& fit) {
     std::tie(fit.low, fit.high) = range_of(0);
   } else {
     const auto& axes = fit.spline.axes;
+    // A last step within the noise leaves an error of about its square.
+    const double cell = std::max(axes[0].length / axes[0].cells, axes[1].length / axes[1].cells);
+    const double newton_tol = std::min(0.01, 0.1 * noise() / cell);
     Sheet(fit.spline, cols)
         .project(rows_.data, rows_.origin, newton_tol,
                  [&](Range rows, const Sheet::Nearest* found) {

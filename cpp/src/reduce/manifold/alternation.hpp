@@ -12,6 +12,9 @@ struct Shape {
   bool closed;
 };
 
+/// The fewest degrees of freedom that are chosen, given enough rows.
+double least_df(Shape shape);
+
 struct AlternationOptions {
   double df;  ///< 0 chooses it at each step, which only a trial may.
   double tol;
@@ -43,7 +46,7 @@ class Alternation {
   /// `coordinates` has a row for each dimension, in any units; for a closed curve, angles.
   void start_at(RowMatrix coordinates);
   void start_on(Polyline line);
-  /// From a fit to other rows, which `basis` turns into these.
+  /// From a fit to other rows, which `basis`, unless it is empty, turns into these.
   void start_on(const Fit& fit, const RowMatrix& basis);
   /// Goes on until it converges, or has taken `max_iter` steps in all.
   void run(Index max_iter);

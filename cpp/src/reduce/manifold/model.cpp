@@ -10,6 +10,7 @@ namespace covary {
 namespace {
 
 constexpr double newton_tol = 1e-7;
+constexpr Index most_mesh_density = 8;
 
 /// Scoring works in units of about the size of the curve or surface.
 double factor_for(const Matrix& offsets) {
@@ -122,7 +123,7 @@ const PrincipalSurface::Scorer& PrincipalSurface::scorer() const {
         RowMatrix::Zero(offsets.rows(), simd::padded<double>(n_features()))};
     spline.coefficients.leftCols(n_features()) = as_eigen(offsets) * factor;
     return Scorer{factor, Origin(mean, std::span(&factor, 1)),
-                  Sheet(std::move(spline), n_features())};
+                  Sheet(std::move(spline), n_features(), most_mesh_density)};
   });
 }
 

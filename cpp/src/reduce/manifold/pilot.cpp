@@ -30,6 +30,33 @@ std::vector<Index> resolutions(const Plan& plan, double n_samples) {
   return {plan.few_centers, many};
 }
 
+Matrix scaled_cells(const ScaledRows& all, const Sample& sample) {
+  return Centred{all.data, all.origin, {},
+                 {},       false,      RowSet(sample.rows.data(), std::ssize(sample.rows))}
+      .to_dense();
+}
+
+ScaledRows rows_of(const Matrix& cells, const Sample& sample) {
+  const RowVector weights = as_eigen(sample.weights);  // Aligned, so its sum always rounds alike.
+  return {cells, Origin(Vector(cells.cols())), sample.weights, weights.sum(),
+          weights.dot(as_eigen(cells).rowwise().squaredNorm()) / weights.sum()};
+}
+
+/// Takes the steps that many rows would need on a larger sample, in all the columns.
+void rehearse(Pilot& pilot, const ScaledRows& all, Shape shape, const ManifoldOptions& options) {
+  constexpr Index sample_rows = 25'000;
+  if (all.data.rows() < 4 * sample_rows) return;
+  const Sample sample = representative_rows(all.data.rows(), all.weights, sample_rows);
+  const Matrix cells = scaled_cells(all, sample);
+  const ScaledRows rows = rows_of(cells, sample);
+  Alternation run(rows, shape,
+                  {options.df > 0 ? options.df : pilot.fit.df, options.tol, sample_rows});
+  run.start_on(pilot.fit, pilot.basis);
+  run.run(options.max_iter);
+  pilot.fit = run.best();
+  pilot.basis.resize(0, 0);
+}
+
 }  // namespace
 
 void Start::apply(Alternation& alternation, Shape shape) const {
@@ -57,16 +84,13 @@ Pilot run_pilot(const ScaledRows& all, double n_samples, Shape shape,
   const Sample sample = representative_rows(all.data.rows(), all.weights, plan.most_rows);
   const Index count = std::ssize(sample.rows);
   if (count == plan.most_rows) n_samples = count;
-  const Matrix cells =
-      Centred{all.data, all.origin, {}, {}, false, RowSet(sample.rows.data(), count)}.to_dense();
+  const Matrix cells = scaled_cells(all, sample);
   const Index size = std::min({plan.most_components, cells.cols(), count});
   const Pca pca = fit_pca(cells, {.n_components = size}, sample.weights);
   const Index kept = std::clamp<Index>(pca.rank, std::min<Index>(size, 2), size);
   const RowMatrix basis = as_eigen(pca.components).topRows(kept);
   const Matrix scores = to_matrix(product(as_eigen(cells), basis.transpose()));
-  const double squares = as_eigen(sample.weights).dot(as_eigen(scores).rowwise().squaredNorm());
-  const ScaledRows rows{scores, Origin(Vector(kept)), sample.weights, all.total_weight,
-                        squares / all.total_weight};
+  const ScaledRows rows = rows_of(scores, sample);
 
   const bool races = given.empty() && !options.pca_start && kept > shape.dimensions;
   const std::vector<Index> centers = races ? resolutions(plan, n_samples) : std::vector<Index>();
@@ -92,7 +116,10 @@ Pilot run_pilot(const ScaledRows& all, double n_samples, Shape shape,
   for (const Alternation& run : runs) {
     if (run.best().score < winner->best().score - margin) winner = &run;
   }
-  return {winner->best(), basis, pca.total_variance > 0.1};
+  Pilot pilot{winner->best(), basis, pca.total_variance > 0.1};
+  if (!pilot.is_representative) pilot.fit.df = least_df(shape);
+  if (pilot.is_representative && given.empty()) rehearse(pilot, all, shape, options);
+  return pilot;
 }
 
 }  // namespace covary

@@ -19,7 +19,7 @@ RowMatrix flat_coordinates(const Matrix& scores, const Vector& variances, Shape 
 
 struct Pilot {
   Alternation::Fit fit;
-  RowMatrix basis;         ///< The components that it lies in.
+  RowMatrix basis;         ///< The components that it lies in; none for the columns themselves.
   bool is_representative;  ///< Not if the sample missed most of the variance.
 };
 

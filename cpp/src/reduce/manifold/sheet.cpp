@@ -10,8 +10,6 @@ namespace {
 
 using Pack = simd::Pack<double>;
 constexpr Index step = simd::lanes<double>;
-constexpr Index points_per_cell = 2;  ///< Within a cell the surface is too smooth to fold.
-
 }  // namespace
 
 /// The squared distance, with half its gradient and Hessian.
@@ -50,23 +48,44 @@ struct Sheet::Local {
   }
 };
 
-Sheet::Sheet(Spline surface, Index cols)
-    : spline_(std::move(surface)),
-      lines_(points_per_cell * spline_.axes[0].cells + 1),
-      points_(points_per_cell * spline_.axes[1].cells + 1) {
+Sheet::Sheet(Spline surface, Index cols, Index most_density) : spline_(std::move(surface)) {
+  constexpr Index least_density = 2;
+  constexpr double most_bend = 0.4;
+  const double bend = lay_mesh(least_density, cols);
+  if (bend > most_bend && most_density > least_density) {
+    lay_mesh(static_cast<Index>(
+                 std::min<double>(std::ceil(least_density * bend / most_bend), most_density)),
+             cols);
+  }
+}
+
+double Sheet::lay_mesh(Index density, Index cols) {
+  density_ = density;
+  lines_ = density * spline_.axes[0].cells + 1;
+  points_ = density * spline_.axes[1].cells + 1;
   RowMatrix mesh(lines_ * points_, spline_.coefficients.cols());
-  double longest = 0;
+  double longest = 0, bend = 0;
   for (Index i = 0, at = 0; i < lines_; ++i) {
     for (Index j = 0; j < points_; ++j, ++at) {
-      spline_.evaluate(1.0 * i / points_per_cell, 1.0 * j / points_per_cell, &mesh(at, 0));
+      spline_.evaluate(1.0 * i / density, 1.0 * j / density, &mesh(at, 0));
       if (i == 0 || j == 0) continue;
+      const auto along = mesh.row(at) - mesh.row(at - points_),
+                 across = mesh.row(at) - mesh.row(at - 1);
       longest = std::max({longest, (mesh.row(at) - mesh.row(at - points_ - 1)).squaredNorm(),
-                          (mesh.row(at - 1) - mesh.row(at - points_)).squaredNorm()});
+                          (along - across).squaredNorm()});
+      if (i == 1 || j == 1) continue;
+      const double a = along.squaredNorm(), b = across.squaredNorm();
+      const double height = (a * b - std::pow(along.dot(across), 2)) / std::max(a, b);
+      const double bulge =
+          std::max((along - mesh.row(at - points_) + mesh.row(at - 2 * points_)).squaredNorm(),
+                   (across - mesh.row(at - 1) + mesh.row(at - 2)).squaredNorm());
+      if (bulge > bend * height) bend = height > 0 ? bulge / height : infinity;
     }
   }
   radius_ = 0.6 * std::sqrt(longest);  // Half a diagonal, and some for the bulge.
   mesh_squares_ = mesh.rowwise().squaredNorm();
   mesh_ = -2 * mesh.leftCols(cols);
+  return std::sqrt(bend);
 }
 
 Sheet::Local Sheet::expand(const double* row, const std::array<double, 2>& place) const {
@@ -113,7 +132,7 @@ Sheet::Local Sheet::expand(const double* row, const std::array<double, 2>& place
 Sheet::Nearest Sheet::descend(const double* row, Index line, Index point, double tol) const {
   constexpr int most_steps = 100;
   const std::array ends{1.0 * spline_.axes[0].cells, 1.0 * spline_.axes[1].cells};
-  std::array place{1.0 * line / points_per_cell, 1.0 * point / points_per_cell};
+  std::array place{1.0 * line / density_, 1.0 * point / density_};
   Local here = expand(row, place);
   std::array move = here.step_from(place, ends);
   for (int count = 0; count < most_steps && std::isfinite(move[0] + move[1]); ++count) {

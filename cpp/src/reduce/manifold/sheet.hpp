@@ -14,7 +14,9 @@ class Sheet {
     double square;                ///< Of the distance.
   };
 
-  Sheet(Spline surface, Index cols);
+  /// The mesh has two points a cell each way; or up to `most_density` if the surface bends sharply
+  /// or is sheared, which could hide a minimum between them.
+  Sheet(Spline surface, Index cols, Index most_density = 2);
 
   const Spline& spline() const { return spline_; }
 
@@ -27,12 +29,15 @@ class Sheet {
 
  private:
   struct Local;
+  /// Returns the most that a line of the mesh bends, against the width of the quadrilateral there.
+  double lay_mesh(Index density, Index cols);
   Local expand(const double* row, const std::array<double, 2>& place) const;
   Nearest descend(const double* row, Index line, Index point, double tol) const;
   void search(Padded<const double> squares, Padded<const double> rows, Index count, double tol,
               Nearest* found) const;
 
   Spline spline_;
+  Index density_;
   Index lines_;
   Index points_;  ///< Of the mesh, on each line.
   RowMatrix mesh_;
