@@ -110,7 +110,7 @@ class Grid {
 
   Values integrand(double angle) const {
     const double sine = std::sin(angle), factor = 1 / (1 - sine * sine);
-    return ((products_ * sine - squares_) * factor).max(-200).exp() * (std::numbers::inv_pi / 2);
+    return ((products_ * sine - squares_) * factor).max(-200.0).exp() * (std::numbers::inv_pi / 2);
   }
 
   RowMatrix by_cell(const Values& corners) const {
@@ -142,7 +142,7 @@ double most_likely_correlation(const RowMatrix& table, const Grid& grid) {
   for (int step = 0; step < most_steps; ++step) {
     const RowMatrix slopes = grid.slopes(angle);
     const RowMatrix ratios =
-        slopes.array() / (grid.probabilities(angle).array().max(0) + least_probability);
+        slopes.array() / (grid.probabilities(angle).array().max(0.0) + least_probability);
     const double score = (shares * ratios.array()).sum();
     (score >= 0 ? low : high) = angle;
     const double bend =

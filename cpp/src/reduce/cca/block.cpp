@@ -41,7 +41,7 @@ bool Block::is_rounding(double square, const Eigen::Ref<const RowVector>& direct
 }
 
 RowMatrix Block::with_ridge(const RowVector& values, const RowMatrix& vectors, Index rank) const {
-  const RowVector gains = (values.head(rank).array().max(0) + ridge_).sqrt().inverse();
+  const RowVector gains = (values.head(rank).array().max(0.0) + ridge_).sqrt().inverse();
   return gains.asDiagonal() * vectors.topRows(rank) * ridge_units_.asDiagonal();
 }
 
