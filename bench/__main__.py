@@ -15,13 +15,14 @@ from bench.case import Case
 from bench.cases import CASES
 
 ROOT = Path(__file__).parent.parent
-TIME_LIMIT = 40  # Seconds for one contender's whole process.
+TIME_LIMIT = 40  # Seconds for one peer's whole process.
 
 
 def run_contender(case: Case, contender: str, data_file: Path) -> dict[str, Any]:
     command = [sys.executable, "-m", "bench.measure", case.name, contender, str(data_file)]
+    limit = TIME_LIMIT if len(case.contenders) > 1 else None
     try:
-        done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, timeout=TIME_LIMIT)
+        done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, timeout=limit)
     except subprocess.TimeoutExpired:
         return {"failure": f"over {TIME_LIMIT} s"}
     if done.returncode:

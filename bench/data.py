@@ -25,6 +25,10 @@ def _synthetic(kind: str, rows: int, cols: int, groups: int) -> tuple[np.ndarray
         shape = [u, v, u * u - v * v] if kind == "saddle" else [np.cos(2.36 * u), np.sin(2.36 * u)]
         X *= 0.1
         X += np.transpose(shape) @ np.linalg.qr(rng.normal(size=(cols, len(shape))))[0].T
+    elif kind == "roll":  # A sheet rolled up one and a half times, with noise of 0.05.
+        turn, height = rng.uniform([[1.5 * np.pi], [0]], [[4.5 * np.pi], [21]], (2, rows))
+        X *= 0.05
+        X[:, :3] += np.transpose([turn * np.cos(turn), height, turn * np.sin(turn)])
     elif kind != "noise":
         raise ValueError(f"unknown kind of data: {kind}")
     return X, y

@@ -22,7 +22,7 @@ def resident_bytes(field: str) -> int:
     return 1024 * int(re.findall(rf"{field}:\s+(\d+)", Path("/proc/self/status").read_text())[0])
 
 
-def first_call(run: Callable[[int], Any]) -> tuple[float, float | None]:
+def first_call(run: Callable[[int], Any]) -> tuple[float, float | None, Any]:
     """The seconds, and on Linux the rise in peak memory, which includes code that is paged in."""
     if sys.platform == "linux":
         import ctypes
@@ -31,9 +31,9 @@ def first_call(run: Callable[[int], Any]) -> tuple[float, float | None]:
         Path("/proc/self/clear_refs").write_text("5")
         before = resident_bytes("VmRSS")
     start = time.perf_counter()
-    run(0)
+    result = run(0)
     seconds = time.perf_counter() - start
-    return seconds, resident_bytes("VmHWM") - before if sys.platform == "linux" else None
+    return seconds, resident_bytes("VmHWM") - before if sys.platform == "linux" else None, result
 
 
 def median_seconds(run: Callable[[int], Any], seeds: int) -> float:
@@ -64,9 +64,11 @@ def measure(name: str, contender: str, data_file: str) -> dict[str, Any]:
     if isinstance(run, RCall):
         seconds, result = run.timed(SECONDS, SLOW)
         return {"seconds": seconds, "memory": None, "loss": float(case.loss(data, result))}
-    seconds, memory = first_call(run)
-    if seconds < 4 * SLOW or case.seeds > 1:
-        seconds = median_seconds(run, case.seeds)
+    seconds, memory, result = first_call(run)
+    if seconds >= SLOW and case.seeds == 1:
+        return {"seconds": seconds, "memory": memory, "loss": float(case.loss(data, result))}
+    del result
+    seconds = median_seconds(run, case.seeds)
     loss = statistics.mean(float(case.loss(data, run(seed))) for seed in range(case.seeds))
     return {"seconds": seconds, "memory": memory, "loss": loss}
 

@@ -9,7 +9,7 @@ from types import SimpleNamespace
 
 import numpy as np
 
-PACKAGES = ["psych", "GPArotation", "princurve"]
+PACKAGES = ["psych", "GPArotation", "princurve", "vegan"]
 
 
 def _evaluate(code: str) -> str:

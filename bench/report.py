@@ -21,7 +21,18 @@ HEADER = [
     "Extra MB: ours, peer's",
     "Loss: ours, peer's",
 ]
-PEERS = ["scikit-learn", "scikit-learn-intelex", "aoclda", "onnxruntime", "statsmodels", "numpy"]
+PEERS = [
+    "scikit-learn",
+    "scikit-learn-intelex",
+    "aoclda",
+    "onnxruntime",
+    "statsmodels",
+    "scikit-bio",
+    "s_gd2",
+    "tapkee",
+    "scipy",
+    "numpy",
+]
 
 
 def duration(seconds: float) -> str:

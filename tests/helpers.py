@@ -1,3 +1,4 @@
+import inspect
 import os
 import subprocess
 import sys
@@ -18,6 +19,10 @@ MAKERS = {
     "cca": lambda: covary.CCA(ridge=0.1),
     "principal_curve": covary.PrincipalCurve,
     "principal_surface": covary.PrincipalSurface,
+    "classical_mds": lambda: covary.ClassicalMDS(metric="cityblock"),
+    "mds": lambda: covary.MDS(eps=1e-4),
+    "isomap": lambda: covary.Isomap(n_neighbors=8),
+    "lle": lambda: covary.LocallyLinearEmbedding(n_neighbors=8),
 }
 
 
@@ -27,13 +32,23 @@ def each(holds):
 
 
 each_estimator = each(lambda model: True)
+each_weighted = each(lambda model: "sample_weight" in inspect.signature(model.fit).parameters)
 each_stream = each(lambda model: hasattr(model, "partial_fit"))
 each_without_gaps = each(lambda model: not hasattr(model, "impute"))
 each_with_gaps = each(lambda model: hasattr(model, "impute"))
-#: The shared data has clusters, not factors.
+#: The shared data has clusters, not factors or one sheet.
 any_factors = pytest.mark.filterwarnings(
-    "ignore::covary.HeywoodWarning", "ignore::covary.IdentificationWarning"
+    "ignore::covary.HeywoodWarning",
+    "ignore::covary.IdentificationWarning",
+    "ignore::covary.DisconnectedWarning",
 )
+
+
+def affordable(make, X, y):
+    """Fewer rows for the methods that work on every pair."""
+    most = 700 if hasattr(make(), "metric") else None
+    return X[:most], y[:most]
+
 
 SCORERS = [
     "predict",

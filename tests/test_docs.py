@@ -49,7 +49,9 @@ def test_snippets_run_and_links_lead_somewhere(page):
 
 
 @pytest.mark.parametrize(
-    "kind", [type(make()) for make in MAKERS.values()] + [covary.rotate, covary.parallel_analysis]
+    "kind",
+    [type(make()) for make in MAKERS.values()]
+    + [covary.rotate, covary.parallel_analysis, covary.procrustes, covary.pairwise_distances],
 )
 def test_docstring_examples(kind):
     results = doctest.testmod(sys.modules[kind.__module__])

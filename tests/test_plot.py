@@ -177,3 +177,34 @@ def test_surface(data):
     assert ax.get_zlabel() == "c"
     with pytest.raises(ValueError, match="3-D axes"):
         plot.surface(model, X, ax=plt.subplots()[1])
+
+
+def test_labelled_map(data):
+    frame = pd.DataFrame(covary.pairwise_distances(data[0][:4]), NAMES, NAMES)
+    model = covary.ClassicalMDS(metric="precomputed").fit(frame)
+    ax = plot.embedding(model, CLASSES[[0, 1, 2, 2]])
+    assert [text.get_text().replace(r"\$", "$") for text in ax.texts] == NAMES
+    assert_array_equal([text.xy for text in ax.texts], model.embedding_)
+    assert legend_texts(ax) == CLASSES.tolist()
+    shades = [0.5, 1, 2, 3]
+    assert_array_equal(plot.embedding(model, shades).collections[0].get_array(), shades)
+
+
+@pytest.mark.parametrize("rows", [30, 300])
+def test_shepard_diagram(rows):
+    model = covary.MDS(metric_mds=False).fit(blobs(rows, 4)[0])
+    dots, line = plot.shepard(model).lines
+    assert np.all(np.diff(line.get_xydata(), axis=0) >= 0)
+    gaps = dots.get_ydata() - line.get_ydata()
+    stress = np.linalg.norm(gaps) / np.linalg.norm(dots.get_ydata())
+    assert stress == pytest.approx(model.kruskal_stress_, rel=0.05)
+
+
+def test_curves_by_dimension_and_the_graph(data):
+    curve = covary.stress_curve(data[0], 3)
+    assert_array_equal(plot.stress_curve(curve).lines[0].get_ydata(), curve.stress)
+    model = covary.Isomap(n_neighbors=9, n_components=3).fit(data[0])
+    assert_array_equal(plot.residual_variance(model).lines[0].get_ydata(), model.residual_variance_)
+    links = plot.neighbor_graph(model).collections[0].get_segments()
+    assert_array_equal(links, model.embedding_[:, :2][model.edges_])
+    assert plot.neighbor_graph(model, data[0]).get_xlabel().startswith("PC1")

@@ -15,6 +15,7 @@ void register_model_file(py::module_& module);
 void register_reduce(py::module_& module);
 void register_factor(py::module_& module);
 void register_manifold(py::module_& module);
+void register_scaling(py::module_& module);
 void register_cluster(py::module_& module);
 void register_classify(py::module_& module);
 

@@ -7,6 +7,7 @@ PYBIND11_MODULE(_covary_core, module) {
   register_reduce(module);
   register_factor(module);
   register_manifold(module);
+  register_scaling(module);
   register_cluster(module);
   register_classify(module);
 }

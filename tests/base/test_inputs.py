@@ -13,11 +13,13 @@ from numpy.testing import assert_array_equal
 import covary
 from helpers import (
     MAKERS,
+    affordable,
     any_factors,
     assert_same_scores,
     blobs,
     each_estimator,
     each_stream,
+    each_weighted,
     each_with_gaps,
     each_without_gaps,
     scores,
@@ -84,7 +86,7 @@ def test_every_form_gives_the_same_bits(make, form):
 @pytest.mark.parametrize("cols", [3, 4, 7, 16, 19, 67, 170])
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
 def test_layout_changes_no_bits_at_any_width(make, cols, dtype):
-    X, y = blobs(1111, cols, spread=0.5)
+    X, y = affordable(make, *blobs(1111, cols, spread=0.5))
     X = X.astype(dtype)
     expected = scores(make().fit(X, y), X)
     for other in (
@@ -97,7 +99,7 @@ def test_layout_changes_no_bits_at_any_width(make, cols, dtype):
 
 @each_estimator
 def test_float32_is_scored_in_float32(make):
-    X, y = blobs(20000, 9)
+    X, y = affordable(make, *blobs(20000, 9))
     X = (X + 1e4).astype(np.float32)
     single, double = make().fit(X, y), make().fit(X.astype(float), y)
     assert single.transform(X).dtype == np.float32
@@ -108,7 +110,7 @@ def test_float32_is_scored_in_float32(make):
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
 def test_a_row_scores_the_same_in_any_batch(make, dtype):
     X, y = blobs(3000, 21, spread=0.5)
-    model = make().fit(X, y)
+    model = make().fit(*affordable(make, X, y))
     X = X.astype(dtype)
     whole = scores(model, X)
     for part in (slice(0, 1), slice(1234, 1235), slice(7, 50), slice(2990, None)):
@@ -125,7 +127,7 @@ def test_a_shift_changes_nothing(make):
     assert_same_scores(shifted, scores(make().fit(X, y), X), 1e-5)
 
 
-@each_estimator
+@each_weighted
 @given(st.integers(0, 1000))
 def test_weights_count_copies_of_rows(make, seed):
     X, y = blobs(seed=seed, spread=1)
@@ -135,7 +137,7 @@ def test_weights_count_copies_of_rows(make, seed):
     assert_same_scores(scores(weighted, X), scores(repeated, X), 1e-9)
 
 
-@each_estimator
+@each_weighted
 @pytest.mark.parametrize("weight", [1 / 90, 1e-100, 0.5])
 def test_small_weights_are_rescaled_to_the_rows(make, weight):
     X, y = blobs()
@@ -148,7 +150,7 @@ def test_small_weights_are_rescaled_to_the_rows(make, weight):
 @pytest.mark.parametrize(("bad", "word"), [(np.nan, "NaN"), (-np.inf, "infinity")])
 @pytest.mark.filterwarnings("ignore::covary.RankWarning")
 def test_a_bad_cell_is_named_and_the_earlier_model_stays(make, shape, bad, word):
-    X, y = blobs(*shape)
+    X, y = affordable(make, *blobs(*shape))
     model = make().fit(X, y)
     if hasattr(model, "impute"):
         X[0, 0], bad, word = bad if np.isnan(bad) else X[0, 0], np.inf, "infinity"
@@ -157,9 +159,10 @@ def test_a_bad_cell_is_named_and_the_earlier_model_stays(make, shape, bad, word)
     spoiled[-2, 3] = bad
     message = f"{word} at row {len(X) - 2}, column 3"
     for dtype in (np.float32, np.float64):
-        for weights in (None, np.arange(len(X)) != len(X) - 2):
+        weighted = {"sample_weight": np.arange(len(X)) != len(X) - 2}
+        for weights in [{}] if hasattr(model, "metric") else [{}, weighted]:
             with pytest.raises(ValueError, match=message):
-                model.fit(spoiled.astype(dtype), y, sample_weight=weights)
+                model.fit(spoiled.astype(dtype), y, **weights)
         for method in before:
             with pytest.raises(ValueError, match=message):
                 getattr(model, method)(spoiled.astype(dtype))
@@ -240,7 +243,7 @@ def test_every_form_of_missing_cell_gives_the_same_bits(make, form, rng):
     assert_same_scores(scores(make().fit(form(X)), form(X)), scores(make().fit(X), X))
 
 
-@each_estimator
+@each_weighted
 @pytest.mark.parametrize(
     ("weights", "message"),
     [

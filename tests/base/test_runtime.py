@@ -7,7 +7,15 @@ import threadpoolctl
 
 import covary
 from covary._native import usable_levels
-from helpers import any_factors, assert_same_scores, blobs, each_estimator, run_python, scores
+from helpers import (
+    affordable,
+    any_factors,
+    assert_same_scores,
+    blobs,
+    each_estimator,
+    run_python,
+    scores,
+)
 
 pytestmark = any_factors
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs fork, signals or /proc")
@@ -18,7 +26,7 @@ linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs fork, sig
 @pytest.mark.filterwarnings("ignore::covary.RankWarning")
 @pytest.mark.usefixtures("restore_threads")
 def test_any_number_of_threads_gives_the_same_bits(make, shape):
-    X, y = blobs(*shape, spread=0.5)
+    X, y = affordable(make, *blobs(*shape, spread=0.5))
     results = []
     for threads in (1, 2, 5):
         covary.set_num_threads(threads)
@@ -29,7 +37,7 @@ def test_any_number_of_threads_gives_the_same_bits(make, shape):
 
 @each_estimator
 def test_calls_from_several_threads_at_once(make):
-    X, y = blobs(20000, 20)
+    X, y = affordable(make, *blobs(20000, 20))
     shared, expected = make().fit(X, y), scores(make().fit(X, y), X)
 
     def work(index):

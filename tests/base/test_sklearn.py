@@ -2,7 +2,14 @@ import numpy as np
 import pandas as pd
 import pytest
 import sklearn
-from sklearn import cluster, cross_decomposition, decomposition, discriminant_analysis, exceptions
+from sklearn import (
+    cluster,
+    cross_decomposition,
+    decomposition,
+    discriminant_analysis,
+    exceptions,
+    manifold,
+)
 from sklearn.base import clone
 from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.pipeline import make_pipeline
@@ -17,6 +24,10 @@ PAIRS = [
     (covary.LinearDiscriminantAnalysis, discriminant_analysis.LinearDiscriminantAnalysis),
     (covary.FactorAnalysis, decomposition.FactorAnalysis),
     (covary.CCA, cross_decomposition.CCA),
+    (covary.ClassicalMDS, manifold.ClassicalMDS),
+    (covary.MDS, manifold.MDS),
+    (covary.Isomap, manifold.Isomap),
+    (covary.LocallyLinearEmbedding, manifold.LocallyLinearEmbedding),
 ]
 KINDS = [ours for ours, _ in PAIRS] + [
     covary.ProbabilisticPCA,
@@ -49,6 +60,13 @@ def test_check_estimator(kind):
         assert ["trivially 1" in message for message in failures] == [True] * 3
     else:
         assert failures == []
+
+
+@pytest.mark.parametrize(
+    "kind", [covary.ClassicalMDS, covary.MDS, covary.Isomap, covary.LocallyLinearEmbedding]
+)
+def test_check_estimator_on_dissimilarities(kind):
+    assert failed_checks(kind(metric="precomputed")) == []
 
 
 def test_cca_with_a_ridge_needs_no_exemption():
@@ -89,14 +107,15 @@ def test_clustering_checks(check):
 
 @pytest.mark.parametrize(("ours", "theirs"), PAIRS)
 def test_has_the_same_parameters_methods_and_attributes(ours, theirs):
-    other = theirs(n_components=1) if ours is covary.CCA else theirs()
+    expected = {covary.CCA: {"n_components": 1}, covary.MDS: {"init": "random"}}.get(ours, {})
+    other = theirs(**expected)
     changed = dict(other.get_params().items() - ours().get_params().items())
-    assert changed == ({"n_components": 1} if ours is covary.CCA else {})
+    assert changed == expected
     fitted = ours().fit(*blobs())
     names = {name for name in dir(other.fit(*blobs())) if not name.startswith("_")}
-    # How its iteration runs, and routes for a `copy` that has no effect.
+    # How its iteration runs, routes for a `copy` that has no effect, and its own inner estimators.
     names -= {"algorithm", "deflation_mode", "mode", "param"} - other.get_params().keys()
-    names -= {"set_predict_request", "set_transform_request"}
+    names -= {"set_predict_request", "set_transform_request", "kernel_pca_", "nbrs_"}
     assert [name for name in names if not hasattr(fitted, name)] == []
 
 

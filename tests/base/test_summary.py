@@ -2,16 +2,19 @@ import pandas as pd
 from numpy.testing import assert_array_equal
 
 import covary
-from helpers import any_factors, blobs, each_estimator
+from helpers import any_factors, blobs, each
 
 
 @any_factors
-@each_estimator
+@each(lambda model: not hasattr(model, "metric") or isinstance(model, covary.MDS))
 def test_names_stay_text(make):
     X, y = blobs()
     frame = pd.DataFrame(X, columns=["<script>x</script>", *"bcde"])
     model = make()
     target = pd.DataFrame({"<b>y": y}) if type(model) is covary.CCA else [f"<b>{c}" for c in y]
+    if isinstance(model, covary.MDS):
+        frame = pd.DataFrame(covary.pairwise_distances(X[:5]), columns=frame.columns)
+        model.set_params(metric="precomputed")
     summary = model.fit(frame, target).summary()
     assert "<script>x</script>" in str(summary)
     assert "&lt;script&gt;" in summary._repr_html_()

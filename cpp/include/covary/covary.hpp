@@ -2,10 +2,15 @@
 #pragma once
 
 #include "covary/cca.hpp"
+#include "covary/classical_mds.hpp"
+#include "covary/distances.hpp"
 #include "covary/error.hpp"
 #include "covary/factor_analysis.hpp"
+#include "covary/isomap.hpp"
 #include "covary/kmeans.hpp"
 #include "covary/lda.hpp"
+#include "covary/lle.hpp"
+#include "covary/mds.hpp"
 #include "covary/model_file.hpp"
 #include "covary/moments.hpp"
 #include "covary/parallel_analysis.hpp"

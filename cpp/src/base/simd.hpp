@@ -84,6 +84,7 @@ struct Pack {
   COVARY_INLINE void store(T* cells) const { packet::pstoreu(cells, raw); }
   COVARY_INLINE void add_to(T* cells) const { (load(cells) + *this).store(cells); }
   COVARY_INLINE T sum() const { return packet::predux(raw); }
+  COVARY_INLINE T least() const { return packet::predux_min(raw); }
 
   friend COVARY_INLINE Pack operator+(Pack a, Pack b) { return packet::padd(a.raw, b.raw); }
   friend COVARY_INLINE Pack operator-(Pack a, Pack b) { return packet::psub(a.raw, b.raw); }
@@ -102,6 +103,7 @@ struct Pack {
   }
   friend COVARY_INLINE Pack min(Pack a, Pack b) { return packet::pmin(a.raw, b.raw); }
   friend COVARY_INLINE Pack max(Pack a, Pack b) { return packet::pmax(a.raw, b.raw); }
+  friend COVARY_INLINE Pack abs(Pack a) { return packet::pabs(a.raw); }
   friend COVARY_INLINE Pack sqrt(Pack a) { return packet::psqrt(a.raw); }
   friend COVARY_INLINE Pack exp(Pack a) { return packet::pexp(a.raw); }
   friend COVARY_INLINE Pack log(Pack a) { return packet::plog(a.raw); }

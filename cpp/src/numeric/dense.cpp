@@ -62,6 +62,11 @@ void multiply(MatrixView<const double> a, MatrixView<const double> b, MatrixView
   });
 }
 
+RowMatrix centred_rows(RowMatrix rows) {
+  for (auto row : rows.rowwise()) row.array() -= row.mean();
+  return rows;
+}
+
 Matrix scaled(Matrix matrix, const RowVector& factors) {
   for (Index i = 0; i < matrix.rows(); ++i) {
     as_eigen(matrix).row(i).array() *= factors[i] * factors.array();

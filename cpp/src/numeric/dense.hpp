@@ -38,6 +38,9 @@ void subtract_product(C&& c, const A& a, const B& b) {
   multiply(view(a), view(b), view(c), Update::subtract);
 }
 
+/// Each row less its mean.
+RowMatrix centred_rows(RowMatrix rows);
+
 /// D A D, for the diagonal matrix D of `factors`.
 Matrix scaled(Matrix matrix, const RowVector& factors);
 

@@ -10,7 +10,7 @@ from covary._base import interop, storage
 from covary._base.exceptions import NotFittedError, compatible, name_columns
 from covary._base.inputs import check_order, read_numbers, read_table
 from covary._base.parameters import Rule, check_arguments
-from covary._base.types import Array, Doubles, Floats, Names
+from covary._base.types import Array, Doubles, Floats, Levels, Names
 
 if TYPE_CHECKING:
     from covary._native._covary_core import _Model
@@ -51,12 +51,13 @@ class Estimator(Generic[Model]):
     _rules: ClassVar[dict[str, Rule]] = {}
     _defaults: ClassVar[dict[str, Any]] = {}
     _estimator_kind: ClassVar[str | None] = None
-    _takes_missing: ClassVar[bool] = False
+    _takes_missing = False
 
     _model: Model | None = None
     _columns: Names = None  # The labels of the training frame's columns, as text.
     _has_text_columns = False
     _classes: Array | None = None
+    _levels: Levels = None  # Of the training frame's categorical columns.
     _target_columns: Names = None  # The same for y, if it is a table; [] if it was one flat column.
 
     def __init_subclass__(cls) -> None:

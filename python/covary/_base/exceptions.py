@@ -39,6 +39,10 @@ class IdentificationWarning(UserWarning):
     """There are more factors than the columns can determine."""
 
 
+class DisconnectedWarning(UserWarning):
+    """The graph of neighbours was in pieces, which were joined by their shortest links."""
+
+
 def _rebuild(kind: type[E], message: str) -> E:
     return compatible(kind)(message)
 

@@ -1,12 +1,19 @@
 """Turns what users hold into arrays that the core reads in place. The core checks the cells."""
 
 import sys
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from covary._base.types import Array, Doubles, Floats, Names
 from covary._native import core
+
+
+class Cells(NamedTuple):
+    """A table that has been read already."""
+
+    rows: Floats
+    labels: Names
 
 
 def as_frame(data: Any) -> Any:
@@ -26,6 +33,8 @@ def read_table(data: Any, name: str = "X", takes_missing: bool = False) -> tuple
     """
     if core.is_readable(data) and data.size:
         return data, None
+    if isinstance(data, Cells):
+        return data
     if _is_plain_pandas(data):
         array, labels = data.to_numpy(), data.columns.tolist()
     elif (frame := as_frame(data)) is not None:

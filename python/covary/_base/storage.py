@@ -41,6 +41,7 @@ def to_file(estimator: "Estimator[Any]") -> core.ModelFile:
         "text_columns": estimator._has_text_columns,
         "label_type": None if classes is None else classes.dtype.str,
         "target_columns": estimator._target_columns,
+        "levels": estimator._levels,
         "output": getattr(estimator, "_sklearn_output_config", None),
     }
     labels = [] if classes is None else labels_to_text(classes)
@@ -76,6 +77,8 @@ def _describe(estimator: "Estimator[Any]", description: core.Description) -> Non
         vars(estimator)["_sklearn_output_config"] = settings["output"]
     if (targets := settings.get("target_columns")) is not None:
         estimator._target_columns = [str(name) for name in targets]
+    if (levels := settings.get("levels")) is not None:
+        estimator._levels = [names and [str(name) for name in names] for names in levels]
     if columns := description.column_names:
         if len(columns) != estimator.n_features_in_:
             raise ValueError("its column names do not match its columns")

@@ -58,7 +58,9 @@ class Transformer(Estimator[Model]):
         return rows
 
     def _transform(self, method: Callable[[Any, Any], Floats | None], X: Any) -> Any:
-        result = self._score(method, X)
+        return self._in_container(self._score(method, X), X)
+
+    def _in_container(self, result: Floats, X: Any) -> Any:
         if config := self.__dict__.get("_sklearn_output_config"):
             container = config["transform"]
         elif sklearn := sys.modules.get("sklearn"):

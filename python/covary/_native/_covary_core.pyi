@@ -14,6 +14,10 @@ _FactorOptions = tuple[
 ]
 _ManifoldOptions = tuple[float, bool, Doubles | None, int, float]
 _Observer = Callable[[str, int, int, float], None] | None
+_Metric = tuple[str, float, Doubles | None, Sequence[int]]
+_MdsOptions = tuple[
+    int, bool, bool, Floats | None, bool, Doubles | None, bool, int, int, float, int
+]
 _LdaOptions = tuple[Doubles | None, Doubles | None, float, bool, int, float]
 
 def set_num_threads(count: int, /) -> None: ...
@@ -170,6 +174,71 @@ def fit_principal_curve(
 def fit_principal_surface(
     rows: Floats, options: _ManifoldOptions, weights: Doubles | None, observer: _Observer, /
 ) -> PrincipalSurface: ...
+
+class _Map(_Model):
+    def n_components(self) -> int: ...
+    def transform(self, rows: object, /) -> Floats | None: ...
+    def dissimilarities(self) -> Doubles: ...
+
+class ClassicalMds(_Map):
+    def spectrum(self) -> Doubles: ...
+    def goodness_of_fit(self) -> list[float]: ...
+
+class Mds(_Map):
+    def disparities(self) -> Doubles: ...
+
+class Isomap(_Map):
+    def geodesics(self) -> Doubles: ...
+
+class Lle(_Map): ...
+
+def pairwise_distances(
+    rows: Floats,
+    reference: Floats | None,
+    metric: _Metric,
+    height: int,
+    width: int,
+    in_float: bool,
+    /,
+) -> Floats: ...
+def nearest_neighbors(
+    rows: Floats, reference: Floats | None, metric: _Metric, count: int, /
+) -> tuple[Doubles, Codes]: ...
+def fit_classical_mds(
+    rows: Floats,
+    metric: _Metric,
+    n_components: int,
+    add_constant: bool,
+    n_landmarks: int,
+    seed: int,
+    /,
+) -> ClassicalMds: ...
+def fit_mds(rows: Floats, metric: _Metric, options: _MdsOptions, observer: _Observer, /) -> Mds: ...
+def stress_curve(
+    rows: Floats, metric: _Metric, options: _MdsOptions, observer: _Observer, /
+) -> tuple[Doubles, list[Doubles], bool]: ...
+def procrustes(
+    target: Floats, source: Floats, scales: bool, reflects: bool, /
+) -> tuple[Doubles, Doubles, float, Doubles, float]: ...
+def fit_isomap(
+    rows: Floats,
+    metric: _Metric,
+    n_components: int,
+    n_neighbors: int,
+    radius: float,
+    n_landmarks: int,
+    seed: int,
+    /,
+) -> Isomap: ...
+def fit_lle(
+    rows: Floats,
+    metric: _Metric,
+    n_components: int,
+    n_neighbors: int,
+    reg: float,
+    modified: bool,
+    /,
+) -> Lle: ...
 
 class KMeans(_Model):
     def n_clusters(self) -> int: ...

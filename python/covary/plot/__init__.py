@@ -9,6 +9,7 @@ from covary.plot._classify import classes, confusion_matrix, decision_regions
 from covary.plot._cluster import clusters, elbow
 from covary.plot._factor import canonical_pairs, loadings
 from covary.plot._manifold import curve, surface
+from covary.plot._maps import embedding, neighbor_graph, residual_variance, shepard, stress_curve
 from covary.plot._reduce import biplot, component_images, scores, scree
 
 __all__ = [
@@ -21,8 +22,13 @@ __all__ = [
     "curve",
     "decision_regions",
     "elbow",
+    "embedding",
     "loadings",
+    "neighbor_graph",
+    "residual_variance",
     "scores",
     "scree",
+    "shepard",
+    "stress_curve",
     "surface",
 ]

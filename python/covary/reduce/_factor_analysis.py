@@ -15,6 +15,7 @@ from covary._base.inputs import read_numbers, read_weights
 from covary._base.parameters import (
     ARRAY,
     BOOLEAN,
+    DICT,
     NONE,
     RANDOM_STATE,
     VERBOSE,
@@ -104,7 +105,7 @@ class FactorAnalysis(FactorModel[core.FactorAnalysis]):
         "n_components": integer(0) | NONE,
         "method": one_of(*_METHODS),
         "rotation": one_of(*_rotation.METHODS) | NONE,
-        "rotation_options": Rule("a dict", lambda value: isinstance(value, dict)) | NONE,
+        "rotation_options": DICT | NONE,
         "scores": one_of("regression", "bartlett"),
         "correlation": one_of("pearson", "polychoric"),
         "min_uniqueness": real(1e-7, 0.5),

@@ -25,6 +25,7 @@ struct Ratings {
   Index levels() const { return thresholds.size() + 1; }
 };
 
+/// With no codes if there are too many levels.
 Ratings ratings_of(const DataView& data, Weights weights, Index col) {
   const auto is_counted = [&](Index row) {
     return !std::isnan(data(row, col)) && weight_of(weights, row) > 0;
@@ -35,10 +36,7 @@ Ratings ratings_of(const DataView& data, Weights weights, Index col) {
   };
   for (Index row = 0; row < data.rows(); ++row) {
     if (!is_counted(row) || std::ranges::count(levels, data(row, col))) continue;
-    if (std::ssize(levels) == most_levels) {
-      fail({"polychoric correlations are for rating scales, but column ", col, " has more than ",
-            most_levels, " distinct values; drop it, or use Pearson's correlations"});
-    }
+    if (std::ssize(levels) == most_levels) return {};
     levels.insert(levels.begin() + rank(data(row, col)), data(row, col));
   }
   Ratings ratings{std::vector<std::uint8_t>(data.rows(), missing), Values(levels.size() - 1)};
@@ -178,6 +176,11 @@ PairCorrelations polychoric_correlations(const DataView& data, Weights weights,
   std::vector<Ratings> ratings(cols);
   parallel_for(cols, 20.0 * data.rows() * cols,
                [&](Index col) { ratings[col] = ratings_of(data, weights, col); });
+  for (Index col = 0; col < cols; ++col) {
+    if (!ratings[col].codes.empty()) continue;
+    fail({"polychoric correlations are for rating scales, but column ", col, " has more than ",
+          most_levels, " distinct values; drop it, or use Pearson's correlations"});
+  }
 
   Matrix result(cols, cols);
   RowMatrix pair_weights = RowMatrix::Zero(cols, cols);

@@ -1,0 +1,174 @@
+#include <atomic>
+#include <cmath>
+
+#include "base/checks.hpp"
+#include "numeric/distance/table.hpp"
+#include "numeric/missing.hpp"
+#include "numeric/tiles.hpp"
+
+namespace covary {
+namespace {
+
+bool is_allowed(double cell, bool takes_gaps) {
+  return (cell >= 0 && cell < infinity) || (takes_gaps && std::isnan(cell));
+}
+
+[[noreturn]] void fail_pair(std::string_view name, Index i, Index j, double cell) {
+  fail({"the ", name, " of the pair (", i, ", ", j, ") is ",
+        std::isnan(cell)   ? Text("NaN")
+        : std::isinf(cell) ? Text("infinity")
+                           : Text(cell),
+        cell < 0 ? ". Negative values in data are not allowed" : ", but must be a finite number"});
+}
+
+/// Calls `check(row, col)` on every cell, in order, if `is_sound(rows)` fails for some block.
+void check_blocks(const DataView& data, Index block, auto is_sound, auto check) {
+  std::atomic<bool> sound = true;
+  parallel_blocks(data.rows(), block, 1.0 * data.cols(), [&](Range rows) {
+    if (!is_sound(rows)) sound = false;
+  });
+  for (Index row = 0; !sound && row < data.rows(); ++row) {
+    for (Index col = 0; col < data.cols(); ++col) check(row, col);
+  }
+}
+
+void check_cells(const DataView& data, bool takes_gaps, auto name_cell) {
+  const auto is_sound = [&](Range rows) {
+    return data.visit([&](auto cells) {
+      Index faults = 0;
+      for (Index row = rows.first; row < rows.end(); ++row) {
+        for (Index col = 0; col < cells.cols; ++col)
+          faults += !is_allowed(cells(row, col), takes_gaps);
+      }
+      return faults == 0;
+    });
+  };
+  check_blocks(data, 16, is_sound, [&](Index row, Index col) {
+    if (!is_allowed(data(row, col), takes_gaps)) name_cell(row, col);
+  });
+}
+
+void check_square(const DataView& data, bool takes_gaps, std::string_view name) {
+  using Pack = simd::Pack<double>;
+  constexpr Index side = 64;
+  constexpr double rounding = 1e-5;  // Lets through what distances in float32 leave.
+  const Index count = data.rows();
+  double slack = 0;
+  for (Index col = 1; col < count; ++col)
+    slack = data(0, col) < infinity ? std::max(slack, data(0, col)) : slack;
+  slack *= rounding / 10;
+
+  const Origin zero{Vector(count)};
+  const auto is_sound = [&](Range rows) {
+    alignas(64) double own[side * side], mirror[side * side];
+    Pack faults = 0.0;
+    // Pairing opposite strips would be uneven, so each takes the half of the matrix after it.
+    const Index strips = ceil_div(count, side), strip = rows.first / side;
+    for (Index offset = 0; offset <= strips / 2; ++offset) {
+      const Index first = (strip + offset) % strips * side;
+      const Range cols{first, std::min(side, count - first)};
+      load_rows<double>(data, rows, cols, zero, {own, side});
+      load_lanes<double>(data, cols, rows, zero, {mirror, side});
+      for (Index i = 0; i < rows.count; ++i) {
+        for (Index j = cols.count; j < side; ++j) own[i * side + j] = mirror[i * side + j] = 0;
+        for (Index j = i * side; j < (i + 1) * side; j += simd::lanes<double>) {
+          const Pack a = Pack::load(own + j), b = Pack::load(mirror + j), least = min(a, b);
+          Pack fine = select(least < 0.0, Pack(0.0),
+                             abs(a - b) < fma(least, Pack(rounding), Pack(slack + 1e-300)));
+          if (takes_gaps) fine = select(is_observed(a) | is_observed(b), fine, Pack(0.0) < 1.0);
+          faults = faults + select(fine, Pack(0.0), Pack(1.0));
+        }
+      }
+    }
+    return faults.sum() == 0;
+  };
+  check_blocks(data, side, is_sound, [&](Index i, Index j) {
+    const double a = data(i, j), b = data(j, i);
+    if (!is_allowed(a, takes_gaps)) fail_pair(name, i, j, a);
+    if (!is_allowed(b, takes_gaps)) fail_pair(name, j, i, b);
+    if (std::isnan(a) != std::isnan(b) || std::abs(a - b) > rounding * std::min(a, b) + slack) {
+      fail({"the ", name, " matrix is not symmetric: the pair (", i, ", ", j, ") has ", a, " and ",
+            b, "; average it with its transpose"});
+    }
+  });
+  for (Index i = 0; i < count && name == "dissimilarity"; ++i) {
+    if (data(i, i) > 1e3 * slack) {
+      fail({"the dissimilarity of object ", i, " to itself is ", data(i, i), ", not 0; convert ",
+            "similarities first"});
+    }
+  }
+}
+
+}  // namespace
+
+GivenTable GivenTable::among(const DataView& data, bool takes_gaps, std::string_view name) {
+  if (data.rows() > 1 && data.rows() == data.cols()) {
+    check_square(data, takes_gaps, name);
+    return {data, data.rows(), data.rows(), 0};
+  }
+  const Index count = std::llround((1 + std::sqrt(1 + 8.0 * data.cols())) / 2);
+  if (data.rows() != 1 || count * (count - 1) / 2 != data.cols()) {
+    check_finite(data);
+    fail({"a ", name,
+          " matrix must be square, or the n (n - 1) / 2 cells of its upper triangle; got ",
+          data.rows(), " x ", data.cols()});
+  }
+  check_cells(data, takes_gaps, [&](Index, Index place) {
+    Index i = 0;
+    while (pair_place(count, i, count - 1) < place) ++i;
+    fail_pair(name, i, place - pair_place(count, i, i + 1) + i + 1, data(0, place));
+  });
+  return {data, count, count, count};
+}
+
+GivenTable GivenTable::to(const DataView& data, Index count, bool takes_gaps) {
+  check_columns(data, count);
+  check_cells(data, takes_gaps,
+              [&](Index i, Index j) { fail_pair("dissimilarity", i, j, data(i, j)); });
+  return {data, data.rows(), count, 0};
+}
+
+GivenTable GivenTable::kept(const Matrix& pairs, Index count) {
+  return {pairs, count, count, count};
+}
+
+GivenTable GivenTable::part(Places rows, Places cols) const {
+  GivenTable result(data_, rows.empty() ? this->rows() : std::ssize(rows),
+                    cols.empty() ? this->cols() : std::ssize(cols), triangle_);
+  result.row_list_ = std::move(rows);
+  result.col_list_ = std::move(cols);
+  return result;
+}
+
+double GivenTable::at(Index row, Index col) const {
+  const Index i = row_list_.empty() ? row : row_list_[row],
+              j = col_list_.empty() ? col : col_list_[col];
+  if (!triangle_) return data_(i, j);
+  const double cell = i == j ? 0 : data_(0, pair_place(triangle_, std::min(i, j), std::max(i, j)));
+  return cell < 0 ? std::numeric_limits<double>::quiet_NaN() : cell;
+}
+
+void GivenTable::fill(Range rows, Range cols, Padded<double> out) const {
+  const bool is_whole = row_list_.empty() && col_list_.empty();
+  data_.visit([&](auto cells) {
+    for (Index i = rows.first; i < rows.end(); ++i) {
+      double* const row = out.row(i - rows.first) - cols.first;
+      // From `first` on, the cells are evenly spaced.
+      const Index first = !is_whole   ? cols.end()
+                          : triangle_ ? std::clamp(i + 1, cols.first, cols.end())
+                                      : cols.first;
+      for (Index j = cols.first; j < first; ++j) row[j] = GivenTable::at(i, j);
+      const Index start =
+          triangle_ ? pair_place(triangle_, i, 0) * cells.col_stride : i * cells.row_stride;
+      const auto copy = [&](auto step) {
+        for (Index j = first; j < cols.end(); ++j) {
+          const double cell = cells.data[start + j * step];
+          row[j] = cell < 0 ? std::numeric_limits<double>::quiet_NaN() : cell;
+        }
+      };
+      cells.col_stride == 1 ? copy(std::integral_constant<Index, 1>()) : copy(cells.col_stride);
+    }
+  });
+}
+
+}  // namespace covary

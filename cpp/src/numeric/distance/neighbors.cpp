@@ -1,0 +1,231 @@
+#include "numeric/distance/neighbors.hpp"
+
+#include <atomic>
+#include <cmath>
+#include <numeric>
+
+#include "base/checks.hpp"
+#include "base/scratch.hpp"
+
+namespace covary {
+namespace {
+
+constexpr Index panel = Table::step;
+constexpr Index block_rows = 64;
+
+/// The key of the farthest pair that is within `radius`.
+double key_for(const Measure& measure, double radius) {
+  if (radius == infinity) return infinity;
+  double key = measure.takes_root ? std::pow(radius / measure.factor, 2) : radius / measure.factor;
+  while (key < infinity && key > 1e-300 &&
+         measure.distance(std::nextafter(key, infinity)) <= radius)
+    key = std::nextafter(key, infinity);
+  while (key > 0 && key < infinity && measure.distance(key) > radius)
+    key = std::nextafter(key, 0.0);
+  return key;
+}
+
+/// Calls `search(block, collectors)` on blocks of the queries, taken in `order` if there is one.
+/// `distance` turns their keys into distances.
+template <class Search, class Distance>
+Neighbors collect(Index queries, const Places& order, const Wish& wish, double most_key,
+                  double cycles, Distance distance, Search search) {
+  const auto query = [&](Index place) { return order.empty() ? place : order[place]; };
+  if (wish.radius == infinity)
+    require_memory(28.0 * queries * wish.count, "the neighbours", "ask for fewer");
+  std::vector<std::vector<Collector::Entry>> parts(ceil_div(queries, block_rows));
+  std::atomic<Index> total = 0;
+  Neighbors result{std::vector<Index>(queries + 1), {}, {}};
+  parallel_blocks(queries, block_rows, cycles, [&](Range block) {
+    static thread_local std::vector<Collector> collectors(block_rows);
+    for (Index i = 0; i < block.count; ++i)
+      collectors[i].reset(wish, query(block.first + i), most_key);
+    search(block, collectors.data());
+    auto& part = parts[block.first / block_rows];
+    part.reserve(block.count * collectors[0].finish().size());
+    for (Index i = 0; i < block.count; ++i) {
+      const auto& found = collectors[i].finish();
+      part.insert(part.end(), found.begin(), found.end());
+      result.starts[query(block.first + i) + 1] = std::ssize(found);
+    }
+    require_memory(28.0 * (total += std::ssize(part)), "the neighbours", "use a smaller radius");
+  });
+  std::partial_sum(result.starts.begin(), result.starts.end(), result.starts.begin());
+  result.indices.resize(total);
+  result.distances.resize(total);
+  parallel_blocks(queries, block_rows, 8.0 * total / (queries + 1), [&](Range block) {
+    const Collector::Entry* entry = parts[block.first / block_rows].data();
+    for (Index place = block.first; place < block.end(); ++place) {
+      for (Index i = result.starts[query(place)]; i < result.starts[query(place) + 1];
+           ++i, ++entry) {
+        result.indices[i] = entry->second;
+        result.distances[i] = distance(entry->first);
+        if (result.distances[i] == infinity) fail({"a distance overflows; rescale the data"});
+      }
+    }
+  });
+  return result;
+}
+
+RowCells<float> centred_floats(MatrixView<const double> rows, const RowVector& center) {
+  return (Eigen::Map<const RowMatrix>(rows.data, rows.rows, rows.cols).rowwise() - center)
+      .cast<float>();
+}
+
+void check_neighbor_count(Index count, Index most) {
+  if (count < 1 || count > most) fail({"n_neighbors=", count, " must be between 1 and ", most});
+}
+
+}  // namespace
+
+Neighbors nearest_in(const Table& table, const Wish& wish) {
+  constexpr Index width = 4 * panel;
+  const auto search = [&](Range rows, Collector* collectors) {
+    const Scratch<double> memory(block_rows * width);
+    const Padded<double> tile{memory.data(), width};
+    for_each_block({0, table.cols()}, width, [&](Range cols) {
+      table.fill(rows, cols, tile);
+      for (Index i = 0; i < rows.count; ++i) {
+        for (Index first = 0; first < cols.count; first += panel) {
+          const double* const keys = tile.row(i) + first;
+          for_each_within(
+              keys, std::min(panel, cols.count - first),
+              [&] { return collectors[i].worst().first; },
+              [&](Index lane) {
+                collectors[i].offer(keys[lane],
+                                    static_cast<std::int32_t>(cols.first + first + lane));
+              });
+        }
+      }
+    });
+  };
+  return collect(table.rows(), {}, wish, wish.radius, table.cycles() * table.cols() + 2000,
+                 std::identity(), search);
+}
+
+NeighborSearch::NeighborSearch(const Objects& objects, Index count)
+    : objects_(objects), measure_(objects.space) {
+  constexpr Index most_tree_cols = 64, trials = 16;
+  if (objects.space.is_precomputed()) return;
+  const Matrix& rows = objects.rows;
+  if (KdTree::suits(measure_) && rows.cols() <= most_tree_cols) {
+    tree_.emplace(rows, measure_);
+    Index visited = 0;
+    const Wish wish{count + 1};
+    Collector collector;
+    for (Index trial = 0; trial < trials; ++trial) {
+      collector.reset(wish, 0, infinity);
+      visited += tree_->search(
+          rows.data() + tree_->order()[(2 * trial + 1) * rows.rows() / (2 * trials)] * rows.cols(),
+          collector, {});
+    }
+    // A leaf that a search picks out costs about as much as this many in a block.
+    const Index worth = measure_.sum == Sum::squares ? 12 : 5;
+    if (rows.cols() <= 3 || visited * worth * panel < trials * rows.rows()) return;
+    tree_.reset();
+  }
+  if (measure_.sum != Sum::squares) {
+    panels_ = Panels<double>(rows.view());
+    return;
+  }
+  center_ = RowVector::Zero(rows.cols());
+  for (Index row = 0; row < rows.rows(); ++row) center_ += as_eigen(rows).row(row) / rows.rows();
+  const RowCells<float> cells = centred_floats(rows.view(), center_);
+  screen_ = Panels<float>(view(cells));
+}
+
+Neighbors NeighborSearch::find(const Matrix& queries, const Wish& wish) const {
+  if (tree_) return find_in_tree(queries, wish);
+  if (center_.size() > 0) return find_by_screen(queries, wish);
+  return nearest_in(RowTable(objects_.space, queries, objects_.rows, panels_), wish);
+}
+
+Neighbors NeighborSearch::find(const DataView& data, const Wish& wish, const Places& chosen) const {
+  const Space& space = objects_.space;
+  if (!space.is_precomputed()) return find(prepare(space, data), wish);
+  return nearest_in(GivenTable::to(data, space.cols, false).part({}, chosen), wish);
+}
+
+Neighbors NeighborSearch::find(const TrainingSet& set, Wish wish) const {
+  wish.skips_self = true;
+  return objects_.space.is_precomputed() ? nearest_in(set.table(), wish)
+                                         : find(objects_.rows, wish);
+}
+
+Neighbors NeighborSearch::find_in_tree(const Matrix& queries, const Wish& wish) const {
+  const Places shared = wish.labels ? tree_->shared_labels(wish.labels) : Places(), none;
+  const Places& order =
+      &queries == &objects_.rows ? tree_->order() : none;  // Then the cache helps.
+  const auto search = [&](Range block, Collector* collectors) {
+    for (Index i = 0; i < block.count; ++i) {
+      const Index row = order.empty() ? block.first + i : order[block.first + i];
+      tree_->search(queries.data() + row * queries.cols(), collectors[i], shared);
+    }
+  };
+  return collect(
+      queries.rows(), order, wish, key_for(measure_, wish.radius), 3000,
+      [&](double key) { return measure_.distance(key); }, search);
+}
+
+/// Distances in float32 rule out most rows, and those that are left are measured in double.
+Neighbors NeighborSearch::find_by_screen(const Matrix& queries, const Wish& wish) const {
+  const Index cols = queries.cols(), count = objects_.count;
+  const auto rows = as_eigen(objects_.rows);
+  const auto search = [&](Range block, Collector* collectors) {
+    const RowCells<float> own =
+        centred_floats(queries.view().block(block.first, 0, block.count, cols), center_);
+    alignas(64) float keys[block_rows * panel], limits[block_rows];
+    double slack[block_rows];
+    // Rounding moves a row by 2^-24 of its length, and a neighbour is hardly longer than its query.
+    const auto update = [&](Index i) {
+      const double worst = collectors[i].worst().first,
+                   reach = std::sqrt(std::max(worst, 0.0)) + slack[i];
+      const double limit = reach * reach * (1 + 0x1p-23 * (cols + 16));
+      limits[i] = worst < 0      ? -1
+                  : limit < 1e38 ? static_cast<float>(limit)
+                                 : std::numeric_limits<float>::infinity();
+    };
+    for (Index i = 0; i < block.count; ++i) {
+      slack[i] = 0x1p-22 * own.row(i).cast<double>().norm() + 1e-18;
+      update(i);
+    }
+    for_each_block({0, count}, panel, [&](Range part) {
+      screen_.measure(measure_, view(own), part.first / panel, {keys, panel});
+      for (Index i = 0; i < block.count; ++i) {
+        const float* const found = keys + i * panel;
+        for_each_within(
+            found, part.count, [&] { return limits[i]; },
+            [&](Index lane) {
+              if (found[lane] > limits[i]) return;
+              const double key =
+                  (rows.row(part.first + lane) - as_eigen(queries).row(block.first + i))
+                      .squaredNorm();
+              collectors[i].offer(key, static_cast<std::int32_t>(part.first + lane));
+              update(i);
+            });
+      }
+    });
+  };
+  return collect(
+      queries.rows(), {}, wish, key_for(measure_, wish.radius),
+      3000 + product_cycles<float>(2.0 * count * cols),
+      [&](double key) { return measure_.distance(key); }, search);
+}
+
+Neighbors nearest_neighbors(const DataView& rows, const DataView& reference, Index count,
+                            const Metric& metric) {
+  check_neighbor_count(count, reference.rows());
+  if (metric.name == "precomputed")
+    return nearest_in(GivenTable::to(rows, reference.rows(), false), {count});
+  if (metric.name != "gower") check_finite(reference, "Y");
+  const TrainingSet set(reference, metric);
+  return NeighborSearch(set.objects(), count).find(rows, {count});
+}
+
+Neighbors nearest_neighbors(const DataView& rows, Index count, const Metric& metric) {
+  const TrainingSet set(rows, metric);
+  check_neighbor_count(count, set.size() - 1);
+  return NeighborSearch(set.objects(), count).find(set, {count});
+}
+
+}  // namespace covary

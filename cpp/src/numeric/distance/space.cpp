@@ -1,0 +1,185 @@
+#include "numeric/distance/space.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/checks.hpp"
+#include "numeric/centred.hpp"
+#include "numeric/cholesky.hpp"
+#include "numeric/eigen/symmetric.hpp"
+#include "numeric/moments.hpp"
+
+namespace covary {
+namespace {
+
+constexpr std::pair<std::string_view, Sum> sums[] = {
+    {"euclidean", Sum::squares},   {"sqeuclidean", Sum::squares}, {"cityblock", Sum::sizes},
+    {"chebyshev", Sum::largest},   {"minkowski", Sum::powers},    {"cosine", Sum::squares},
+    {"correlation", Sum::squares}, {"mahalanobis", Sum::squares}, {"hamming", Sum::mismatches},
+    {"jaccard", Sum::jaccard},     {"gower", Sum::gower},         {"braycurtis", Sum::bray_curtis},
+    {"precomputed", Sum::sizes}};
+
+Sum sum_for(const std::string& name) {
+  const auto* found = std::ranges::find(sums, name, &std::pair<std::string_view, Sum>::first);
+  if (found == std::end(sums)) fail({"there is no metric '", name, "'"});
+  return found->second;
+}
+
+bool is_angular(const Space& space) {
+  return space.metric == "cosine" || space.metric == "correlation";
+}
+
+/// Each column's least and greatest finite cell, as two rows.
+RowMatrix bounds_of(const DataView& data) {
+  RowMatrix bounds(2, data.cols());
+  bounds.row(0).setConstant(infinity);
+  bounds.row(1).setConstant(-infinity);
+  data.visit([&](auto cells) {
+    for (Index row = 0; row < cells.rows; ++row) {
+      for (Index col = 0; col < cells.cols; ++col) {
+        const double cell = cells(row, col);
+        bounds(0, col) = cell < bounds(0, col) ? cell : bounds(0, col);
+        bounds(1, col) = cell > bounds(1, col) ? cell : bounds(1, col);
+      }
+    }
+  });
+  return bounds.array().isFinite().select(bounds, 0);
+}
+
+void fit_mahalanobis(Space& space, const DataView& reference, const Matrix& inverse) {
+  if (!inverse.empty()) {
+    if (inverse.cols() != space.cols) {
+      fail({"the inverse covariance has ", inverse.cols(), " columns, but X has ", space.cols});
+    }
+    const Matrix checked = checked_covariance(inverse);
+    const RowVector factors = standardizing(as_eigen(checked).diagonal());
+    const Eigenpairs pairs = symmetric_eigen(scaled(checked, factors).view());
+    space.center = to_vector(as_eigen(column_moments(reference, {}).moments.means));
+    space.factors = to_vector(factors.cwiseInverse());
+    space.whitening =
+        to_matrix(pairs.vectors.transpose() * pairs.values.cwiseMax(0).cwiseSqrt().asDiagonal());
+    return;
+  }
+  const Moments moments = moments_of(reference, {}, {}, Precision::float64);
+  const RowVector factors = standardizing(as_eigen(moments.scatter.diagonal()));
+  const auto cholesky = moments.scatter.is_root
+                            ? std::nullopt
+                            : Cholesky::of(scaled(moments.scatter.cells, factors), 1e-12);
+  if (!cholesky) {
+    fail(ErrorKind::degenerate,
+         {"the covariance of the rows is singular, so there is no Mahalanobis ",
+          "distance; drop constant and dependent columns, or give the inverse covariance VI"});
+  }
+  space.center = to_vector(as_eigen(moments.means));
+  space.factors = to_vector(factors * std::sqrt(moments.degrees_of_freedom()));
+  space.whitening = to_matrix(cholesky->inverse_upper());
+}
+
+/// Ranges become 1, and codes stay whole, so that every column's term is min(|difference|, 1).
+void fit_gower(Space& space, const DataView& reference,
+               const std::vector<std::int32_t>& categorical) {
+  const RowMatrix bounds = bounds_of(reference);
+  const auto halves = (bounds.row(1) / 2 - bounds.row(0) / 2).array();
+  space.center = to_vector(bounds.row(0));
+  space.factors = to_vector((halves > 1e-300).select(0.5 / halves, 1));
+  for (const Index col : categorical) {
+    if (col < 0 || col >= space.cols)
+      fail({"categorical names place ", col, ", but X has ", space.cols, " columns"});
+    space.factors[col] = 1;
+  }
+}
+
+void check_cells(const Space& space, const DataView& data, std::string_view name) {
+  if (space.metric != "gower") check_finite(data, name);
+  for (Index row = 0; row < data.rows(); ++row) {
+    for (Index col = 0; col < data.cols(); ++col) {
+      if (std::isinf(data(row, col)))
+        fail({name, " contains infinity at row ", row, ", column ", col});
+    }
+  }
+  fail_overflow(data);
+}
+
+/// Half the squared distance between rows of unit length is one less their cosine.
+void normalize(Eigen::Ref<RowVector> row, bool centres, Index index, std::string_view name) {
+  if (centres) row.array() -= row[0];
+  const double largest = row.cwiseAbs().maxCoeff();
+  if (largest == 0) {
+    fail({"row ", index, " of ", name,
+          centres ? " is constant, so has no correlation" : " is all zeros, so has no cosine",
+          " with any other; drop it"});
+  }
+  row *= unit_factor(largest);
+  if (centres) row.array() -= (row.array() + 0.0).mean();
+  row /= row.norm();
+}
+
+}  // namespace
+
+Measure::Measure(const Space& space)
+    : sum(sum_for(space.metric)),
+      power(space.p),
+      takes_root(space.metric == "euclidean" || space.metric == "mahalanobis"),
+      factor(is_angular(space)               ? 0.5
+             : space.metric == "sqeuclidean" ? space.unit * space.unit
+             : sum == Sum::mismatches        ? 1.0 / space.cols
+             : sum == Sum::bray_curtis       ? 1
+                                             : space.unit) {}
+
+Space fit_space(const DataView& reference, const Metric& metric) {
+  check_training_data(reference, {});
+  Space space;
+  space.metric = metric.name;
+  space.cols = reference.cols();
+  if (metric.name == "minkowski") {
+    if (!(metric.p >= 1)) fail({"p must be at least 1; got ", metric.p});
+    space.metric = metric.p == 1          ? "cityblock"
+                   : metric.p == 2        ? "euclidean"
+                   : metric.p == infinity ? "chebyshev"
+                                          : "minkowski";
+    if (space.metric == "minkowski") space.p = metric.p;
+  }
+  const Sum sum = sum_for(space.metric);
+  if (space.is_precomputed()) return space;
+  require_memory(24.0 * reference.rows() * reference.cols(), "the rows' distances",
+                 "use fewer rows or columns");
+  if (space.metric == "mahalanobis") {
+    fit_mahalanobis(space, reference, metric.inverse_covariance);
+  } else if (sum == Sum::gower) {
+    fit_gower(space, reference, metric.categorical);
+  } else if (!is_angular(space) && sum != Sum::mismatches && sum != Sum::jaccard) {
+    // A power of two rounds nothing, and keeps squares within range.
+    const RowMatrix bounds = bounds_of(reference);
+    const double spread = (bounds.row(1) / 2 - bounds.row(0) / 2).maxCoeff();
+    const double factor = unit_factor(std::max(spread, 1e-100 * bounds.cwiseAbs().maxCoeff()));
+    space.factors.assign(space.cols, spread > 0 ? factor : 1);
+    space.unit = 1 / space.factors[0];
+  }
+  return space;
+}
+
+Matrix prepare(const Space& space, const DataView& data, std::string_view name) {
+  check_columns(data, space.cols, name);
+  require_memory(8.0 * data.rows() * data.cols(), "the rows' distances", "pass the rows in chunks");
+  const Origin origin(space.center.empty() ? Vector(space.cols) : space.center, space.factors);
+  Matrix rows = Centred{data, origin}.to_dense();
+  auto cells = as_eigen(rows);
+  constexpr double most = 1e150;
+  const bool is_gower = space.metric == "gower";
+  if (!(cells.squaredNorm() < most * most)) {
+    if (is_gower ? (cells.array().abs() >= most).any()
+                 : !cells.allFinite() || (!is_angular(space) && !space.factors.empty())) {
+      check_cells(space, data, name);
+    }
+    if (is_gower) cells = cells.array().isNaN().select(missing_cell, cells);
+  }
+  if (space.metric == "jaccard") cells = (cells.array() != 0).cast<double>();
+  if (!space.whitening.empty()) cells = product(cells, as_eigen(space.whitening));
+  if (is_angular(space)) {
+    const bool centres = space.metric == "correlation";
+    for (Index row = 0; row < rows.rows(); ++row) normalize(cells.row(row), centres, row, name);
+  }
+  return rows;
+}
+
+}  // namespace covary

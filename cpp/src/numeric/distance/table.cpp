@@ -1,0 +1,135 @@
+#include "numeric/distance/table.hpp"
+
+#include <cmath>
+
+#include "base/checks.hpp"
+#include "base/scratch.hpp"
+#include "numeric/origin.hpp"
+
+namespace covary {
+
+using Pack = simd::Pack<double>;
+
+double Table::unit_factor() const {
+  const Scratch<double> cells(round_up(cols_, step));
+  double largest = 0;
+  for (Index row = 0; row < rows_ && largest == 0; ++row) {
+    fill({row, 1}, {0, cols_}, {cells.data(), 0});
+    for (Index col = 0; col < cols_; ++col) largest = cells[col] > largest ? cells[col] : largest;
+  }
+  return covary::unit_factor(largest);
+}
+
+RowTable::RowTable(const Space& space, const Matrix& rows, const Matrix& reference,
+                   const Panels<double>& panels, bool takes_gaps)
+    : Table(rows.rows(), reference.rows()),
+      measure_(space),
+      rows_(rows),
+      reference_(reference),
+      panels_(panels),
+      takes_gaps_(takes_gaps) {}
+
+double RowTable::cycles() const {
+  return 1 + product_cycles<double>(rows_.cols()) * (measure_.sum == Sum::powers ? 40 : 2);
+}
+
+void RowTable::fill(Range rows, Range cols, Padded<double> out) const {
+  const auto own = rows_.view().block(rows.first, 0, rows.count, rows_.cols());
+  Pack poison = 0.0;
+  for (Index col = 0; col < cols.count; col += step) {
+    panels_.measure(measure_, own, (cols.first + col) / step, out.at(0, col));
+    for (Index i = 0; i < rows.count; ++i) {
+      for (double *cell = out.row(i) + col, *end = cell + step; cell < end;
+           cell += simd::lanes<double>) {
+        const Pack key = Pack::load(cell),
+                   distance = (measure_.takes_root ? sqrt(key) : key) * measure_.factor;
+        distance.store(cell);
+        poison = poison | (distance - distance);
+      }
+    }
+  }
+  if (poison.sum() == 0) return;
+  for (Index i = 0; i < rows.count; ++i) {
+    for (Index j = 0; j < cols.count; ++j) {
+      double& cell = out.row(i)[j];
+      if (&rows_ == &reference_ && rows.first + i == cols.first + j) cell = 0;
+      if (std::isfinite(cell) || (std::isnan(cell) && takes_gaps_)) continue;
+      fail({"row ", rows.first + i, " and row ", cols.first + j, " have no distance, because ",
+            measure_.sum == Sum::gower         ? "no column is present in both"
+            : measure_.sum == Sum::bray_curtis ? "they sum to zero"
+                                               : "it overflows; rescale the data"});
+    }
+  }
+}
+
+double RowTable::at(Index row, Index col) const {
+  alignas(64) double cells[step];
+  fill({row, 1}, {col / step * step, col % step + 1}, {cells, step});
+  return cells[col % step];
+}
+
+Matrix condensed(const Table& table) {
+  require_memory(4.0 * table.rows() * table.rows(), "the dissimilarities", "use fewer objects");
+  Matrix pairs(1, table.rows() * (table.rows() - 1) / 2);
+  write_table(table, true, pairs);
+  double* const cells = pairs.data();
+  for (Index i = 0, end = pairs.cols(); i < end; ++i) cells[i] = cells[i] >= 0 ? cells[i] : -1;
+  return pairs;
+}
+
+void write_table(const Table& table, bool symmetric, const OutputView& out) {
+  constexpr Index height = 2 * Table::step, width = 8 * Table::step,
+                  stride = width + simd::lanes<double>;
+  const Index count = table.rows(), strips = ceil_div(count, height),
+              across = ceil_div(table.cols(), width);
+  const bool is_triangle = symmetric && out.rows() == 1 && out.cols() == count * (count - 1) / 2;
+  if (!is_triangle) check_output(out, count, table.cols());
+  // Computing a pair twice costs less than writing it down a column, unless it takes long.
+  const bool mirrors = symmetric && !is_triangle && table.cycles() > 3;
+  parallel_blocks(strips * across, 1, table.cycles() * height * width, [&](Range task) {
+    const Index top = task.first / across * height,
+                right = std::min(table.cols(), (task.first % across + 1) * width);
+    const Index left = std::max(task.first % across * width, mirrors || is_triangle ? top : 0);
+    if (left >= right) return;
+    const Range rows{top, std::min(height, count - top)}, cols{left, right - left};
+    const Scratch<double> memory(height * stride);
+    const Padded<double> tile{memory.data(), stride};
+    table.fill(rows, cols, tile);
+    out.visit([&]<class T>(MatrixView<T> cells) {
+      const auto copy = [](const double* from, Index from_step, T* to, Index to_step, Index size) {
+        bool overflows = false;
+        for (Index k = 0; k < size; ++k) {
+          const T cell = to[k * to_step] = static_cast<T>(from[k * from_step]);
+          overflows |= std::is_same_v<T, float> && cell > std::numeric_limits<T>::max();
+        }
+        if (overflows) fail_float32_result();
+      };
+      for (Index i = rows.first; i < rows.end(); ++i) {
+        const Index first = is_triangle ? std::max(left, i + 1) : left;
+        if (first >= right) continue;
+        T* const to = is_triangle ? &cells(0, pair_place(count, i, first)) : &cells(i, first);
+        const double* const from = tile.row(i - top) + first - left;
+        cells.col_stride == 1 ? copy(from, 1, to, 1, right - first)
+                              : copy(from, 1, to, cells.col_stride, right - first);
+      }
+      for (Index j = std::max(left, rows.end()); mirrors && j < right; ++j) {
+        copy(tile.data + j - left, stride, &cells(j, top), cells.col_stride, rows.count);
+      }
+    });
+  });
+}
+
+void for_each_strip(const Table& table, double cycles_per_pair,
+                    FunctionRef<void(Range, Padded<double>)> visit) {
+  constexpr Index cached_cells = 64 << 10;
+  const Index stride = round_up(table.cols(), Table::step) + simd::lanes<double>;
+  const Index height = std::clamp<Index>(cached_cells / stride / 4 * 4, 4, 32);
+  parallel_blocks(table.rows(), height, (table.cycles() + cycles_per_pair) * table.cols(),
+                  [&](Range rows) {
+                    const Scratch<double> cells(rows.count * stride);
+                    table.fill(rows, {0, table.cols()}, {cells.data(), stride});
+                    visit(rows, {cells.data(), stride});
+                  });
+}
+
+}  // namespace covary

@@ -1,0 +1,113 @@
+"""What the maps from distances share."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar
+
+import numpy as np
+
+from covary._base.estimator import Fitted
+from covary._base.exceptions import DisconnectedWarning, RankWarning, warn
+from covary._base.metrics import METRIC, read_objects, read_others
+from covary._base.parameters import DICT, NONE, Rule, integer, one_of
+from covary._base.summary import numbered
+from covary._base.transformer import Transformer
+from covary._base.types import Doubles, Floats
+
+if TYPE_CHECKING:
+    from covary._native._covary_core import _Map, _Metric
+
+Model = TypeVar("Model", bound="_Map")
+T = TypeVar("T")
+
+N_JOBS = integer(-(2**31)) | NONE
+#: scikit-learn's choices of a route, for the methods that work on neighbours.
+ROUTES = {
+    "eigen_solver": one_of("auto", "arpack", "dense"),
+    "neighbors_algorithm": one_of("auto", "brute", "kd_tree", "ball_tree"),
+    "n_jobs": N_JOBS,
+}
+
+
+class Map(Transformer[Model]):
+    _rules: ClassVar[dict[str, Rule]] = {
+        "n_components": integer(1),
+        "metric": METRIC,
+        "metric_params": DICT | NONE,
+    }
+
+    embedding_ = Fitted[Doubles]()
+    metric: Any
+    metric_params: dict[str, Any] | None
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Fit to rows; or with metric="precomputed", to square or condensed dissimilarities."""
+        return self._fit_objects(X, self._solve)
+
+    def fit_transform(self, X: Any, y: Any = None, **arguments: Any) -> Any:  # type: ignore[override]
+        """Fit, and return a copy of `embedding_`."""
+        embedding = self.fit(X, y, **arguments).embedding_
+        is_single = getattr(X, "dtype", None) == np.float32
+        return self._in_container(embedding.astype(np.float32 if is_single else float), X)
+
+    def transform(self, X: Any) -> Any:
+        """Place new objects, from their rows or their dissimilarities to the training objects."""
+        return self._transform(self._model_type.transform, X)
+
+    def _solve(self, rows: Floats, metric: "_Metric") -> Model:
+        raise NotImplementedError
+
+    def _warn(self) -> None:
+        raise NotImplementedError
+
+    def _metric(self) -> tuple[str, dict[str, Any] | None]:
+        return self.metric, self.metric_params
+
+    def _fit_objects(self, X: Any, solve: Callable[[Floats, "_Metric"], Model]) -> Self:
+        self._check_parameters()
+        cells, metric, levels = read_objects(X, *self._metric())
+        self._fit(cells, lambda _, rows: solve(rows, metric))
+        self._levels = levels
+        self._warn()
+        return self
+
+    def _read(self, X: Any) -> Floats:
+        metric = self._started().field("objects.space.metric")
+        return super()._read(read_others(X, metric, self._levels, self._columns))
+
+    def _n_outputs(self) -> int:
+        return self._fitted().n_components()
+
+    def _axis_names(self) -> list[str]:
+        return numbered("Axis", self._n_outputs())
+
+    def _headline(self, method: str) -> str:
+        (objects, axes), metric = (
+            self.embedding_.shape,
+            self._fitted().field("objects.space.metric"),
+        )
+        return f"{method} of {objects:,} objects in {axes} dimension(s), from {metric} distances"
+
+    def _if_kept(self, name: str, derive: Callable[[], T]) -> T:
+        """For attributes that need every dissimilarity, which a large model does not keep."""
+        try:
+            return derive()
+        except ValueError as error:
+            raise AttributeError(f"there is no {name}: {error}") from None
+
+    def _warn_of_empty_axes(self) -> None:
+        if empty := np.count_nonzero(self._fitted().field("eigenvalues") <= 0):
+            warn(RankWarning, f"the last {empty} of the axes have no positive eigenvalue, so are 0")
+
+    def _warn_of_pieces(self) -> None:
+        if (pieces := self._fitted().field("pieces")) > 1:
+            warn(
+                DisconnectedWarning,
+                f"the graph of neighbours has {pieces} connected components, which were joined by "
+                "their shortest links; more neighbours would give a sounder map",
+            )
+
+    def __sklearn_tags__(self) -> Any:
+        tags, metric = super().__sklearn_tags__(), self._metric()[0]
+        tags.input_tags.pairwise = tags.input_tags.positive_only = metric == "precomputed"
+        tags.input_tags.allow_nan = metric == "gower"
+        return tags
