@@ -57,7 +57,7 @@ def main() -> None:
     parser.add_argument("pattern", nargs="?", default="", help="a regular expression for cases")
     parser.add_argument("--list", action="store_true", help="name the cases, and run none")
     parser.add_argument("--peers", nargs="*", help="race only these peers")
-    parser.add_argument("--write", action="store_true", help="put the table in docs/performance.md")
+    parser.add_argument("--write", action="store_true", help="put the rows in docs/performance.md")
     options = parser.parse_args()
     chosen = [case for name, case in CASES.items() if re.search(options.pattern, name, re.I)]
     if not chosen:
@@ -65,10 +65,10 @@ def main() -> None:
     if options.list:
         print("\n".join(case.name for case in chosen))
         return
-    races = [race(case, options.peers) for case in chosen]
-    print(report.setting(), report.table(races), sep="\n\n")
+    rows = [race(case, options.peers).cells() for case in chosen]
+    print(report.setting(), report.table(rows), sep="\n\n")
     if options.write:
-        report.write_into(ROOT / "docs" / "performance.md", races)
+        report.write_into(ROOT / "docs" / "performance.md", rows, CASES)
 
 
 main()

@@ -3,6 +3,7 @@
 import math
 import platform
 import re
+from collections.abc import Container
 from dataclasses import dataclass
 from importlib import metadata
 from pathlib import Path
@@ -52,9 +53,7 @@ class Race:
 
     @property
     def ratio(self) -> float:
-        return (
-            self.peers[self.fastest]["seconds"] / self.ours["seconds"] if self.peers else math.inf
-        )
+        return self.peers[self.fastest]["seconds"] / self.ours["seconds"]
 
     def cells(self) -> list[str]:
         sides, race = [self.ours], ["", "", duration(self.ours["seconds"]), "none"]
@@ -71,12 +70,15 @@ class Race:
         ]
 
 
-def table(races: list[Race]) -> str:
-    """Markdown, with the worst ratio for its goal first."""
-    ranked = sorted(races, key=lambda race: race.ratio / race.case.goal)
-    rows = [HEADER, ["---"] * len(HEADER), *(race.cells() for race in ranked)]
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return "\n".join(f"| {' | '.join(map(str.ljust, row, widths))} |" for row in rows)
+def table(rows: list[list[str]]) -> str:
+    """Markdown, with the worst ratio for its goal first, and the cases with no peer last."""
+
+    def share_of_goal(row: list[str]) -> float:
+        ratio, goal = (float(cell.split("x")[0] or "nan") for cell in row[1:3])
+        return math.inf if math.isnan(ratio) else ratio / goal
+
+    rows = [HEADER, ["---"] * len(HEADER), *sorted(rows, key=share_of_goal)]
+    return "\n".join(f"| {' | '.join(row)} |" for row in rows)
 
 
 def setting() -> str:
@@ -93,9 +95,12 @@ def setting() -> str:
     )
 
 
-def write_into(page: Path, races: list[Race]) -> None:
-    """Replaces what stands between the page's two markers."""
+def write_into(page: Path, rows: list[list[str]], names: Container[str]) -> None:
+    """Between the page's two markers, replaces these rows and drops those not in `names`."""
     start, end = "<!-- bench:start -->", "<!-- bench:end -->"
     before, rest = page.read_text(encoding="utf-8").split(start)
-    body = f"{start}\n{setting()}\n\n{table(races)}\n{end}"
-    page.write_text(before + body + rest.split(end)[1], encoding="utf-8")
+    body, after = rest.split(end)
+    earlier = [[cell.strip() for cell in line.split("|")[1:-1]] for line in body.splitlines()]
+    merged = {row[0]: row for row in earlier + rows if row and row[0] in names}
+    body = f"{start}\n{setting()}\n\n{table(list(merged.values()))}\n{end}"
+    page.write_text(before + body + after, encoding="utf-8")

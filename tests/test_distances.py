@@ -126,6 +126,12 @@ def test_neighbours_that_float32_cannot_tell_apart(rng):
     )
 
 
+def test_a_large_constant_column_hides_no_neighbour(rng):
+    X = rng.normal(size=(100, 20))
+    padded = np.c_[X * 1e-60, np.full(100, 3.1)]
+    assert_array_equal(nearest_neighbors(padded)[1], nearest_neighbors(X)[1])
+
+
 def test_many_copies_of_one_row_are_quick():
     assert_array_equal(
         nearest_neighbors(np.ones((200_000, 2)), n_neighbors=2)[1][2:], [[0, 1]] * 199_998

@@ -1,6 +1,7 @@
 // Times fitting and scoring through the installed C++ headers.
 #include <algorithm>
 #include <chrono>
+#include <cmath>
 #include <covary/covary.hpp>
 #include <cstdio>
 #include <random>
@@ -81,6 +82,31 @@ void time_calls(Index rows, Index cols) {
       [&](Index count) { curve.transform(first(count), {scores.data(), count, 1}); });
 }
 
+/// The maps, whose cost grows faster than the rows, on a curved sheet.
+void time_maps(Index rows) {
+  std::mt19937 engine;
+  std::uniform_real_distribution<double> uniform(0, 4);
+  covary::Matrix data(rows, 3), places(rows, 2);
+  for (Index row = 0; row < rows; ++row) {
+    const double turn = uniform(engine);
+    data(row, 0) = std::cos(turn);
+    data(row, 1) = std::sin(turn);
+    data(row, 2) = uniform(engine);
+  }
+  const auto report = [&](const char* method, auto fit) {
+    const auto score = [&, model = fit()](Index count) {
+      model.transform({data.data(), count, 3}, {places.data(), count, 2});
+    };
+    std::printf("| %s, %td x 3 | %.0f | %.2f | %.0f |\n", method, rows, microseconds(fit),
+                microseconds([&] { score(1); }), microseconds([&] { score(rows); }));
+  };
+  report("ClassicalMDS(cityblock)",
+         [&] { return covary::fit_classical_mds(data, {.metric = {"cityblock"}}); });
+  report("MDS", [&] { return covary::fit_mds(data); });
+  report("Isomap", [&] { return covary::fit_isomap(data, {.n_neighbors = 10}); });
+  report("LLE", [&] { return covary::fit_lle(data, {.n_neighbors = 10}); });
+}
+
 }  // namespace
 
 int main() {
@@ -88,4 +114,6 @@ int main() {
   std::printf("| Case | Fit | Score one row | Score all |\n| --- | --- | --- | --- |\n");
   time_calls(500, 30);
   time_calls(500'000, 30);
+  time_maps(200);
+  time_maps(2000);
 }

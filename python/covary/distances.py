@@ -57,7 +57,7 @@ def pairwise_distances(
         raise ValueError("condensed=True is for the distances among the rows of X; omit Y")
     rows, reference, measure, labels = _read(X, Y, metric, metric_params)
     count = len(rows)
-    if metric == "precomputed" and Y is None and count == 1:
+    if metric == "precomputed" and Y is None and count == 1 and rows.tolist() != [[0]]:
         count = (1 + math.isqrt(1 + 8 * rows.shape[1])) // 2
     others = rows if reference is None else reference
     shape = (1, math.comb(count, 2)) if condensed else (count, count if Y is None else len(others))

@@ -36,6 +36,8 @@ KINDS = [ours for ours, _ in PAIRS] + [
 ]
 pytestmark = [
     any_factors,
+    pytest.mark.filterwarnings("ignore:The number of connected components"),  # From its Isomap.
+    pytest.mark.filterwarnings("ignore::scipy.sparse.SparseEfficiencyWarning"),
     pytest.mark.filterwarnings("ignore:Estimator .* does not inherit from"),
     pytest.mark.filterwarnings("ignore::covary.RankWarning"),  # Some checks have few rows.
     pytest.mark.filterwarnings("ignore::covary.ConvergenceWarning"),
@@ -66,7 +68,9 @@ def test_check_estimator(kind):
     "kind", [covary.ClassicalMDS, covary.MDS, covary.Isomap, covary.LocallyLinearEmbedding]
 )
 def test_check_estimator_on_dissimilarities(kind):
-    assert failed_checks(kind(metric="precomputed")) == []
+    # One check scores a matrix of the wrong width, and one puts NaN on one side of the diagonal.
+    exempt = "check_estimators_pickle" if kind is covary.MDS else "check_estimators_nan_inf"
+    assert {text.split(":")[0] for text in failed_checks(kind(metric="precomputed"))} == {exempt}
 
 
 def test_cca_with_a_ridge_needs_no_exemption():

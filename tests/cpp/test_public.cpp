@@ -125,3 +125,24 @@ TEST_CASE("a curve and a surface pass through rows that lie on them") {
   CHECK(as_eigen(squares).head(20).maxCoeff() < 1e-3);
   CHECK_THROWS_AS(PrincipalSurface().transform(rows, places), Error);
 }
+
+TEST_CASE("every map recovers points in a plane, and places them again") {
+  const Eigen::MatrixXd points = Eigen::MatrixXd::Random(150, 2);
+  Matrix pairs(1, 150 * 149 / 2), square(150, 150), places(150, 2);
+  pairwise_distances(view(points), pairs);
+  pairwise_distances(view(points), square);
+  CHECK(square(3, 5) == Approx((points.row(3) - points.row(5)).norm()));
+  CHECK(nearest_neighbors(view(points), 4).indices ==
+        nearest_neighbors(pairs, 4, {"precomputed"}).indices);
+  const auto check = [&](const auto& model, double disparity) {
+    CHECK(procrustes(view(points), model.embedding).disparity < disparity);
+    stored(model).transform(square, places);
+    CHECK(as_eigen(places).isApprox(as_eigen(model.embedding), 1e-8));
+  };
+  const Metric given{"precomputed"};
+  check(fit_classical_mds(pairs, {.metric = given}), 1e-15);
+  check(fit_mds(pairs, {.metric = given, .ordinal = true}), 1e-9);
+  check(fit_isomap(pairs, {.n_neighbors = 15, .metric = given}), 0.01);
+  check(fit_lle(pairs, {.n_neighbors = 15, .modified = true, .metric = given}), 0.05);
+  CHECK_THROWS_AS(Isomap().transform(square, places), Error);
+}

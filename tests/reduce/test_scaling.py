@@ -6,6 +6,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import optimize, spatial, stats
 from scipy.spatial.distance import cdist, pdist, squareform
 from sklearn import manifold
+from sklearn.datasets import load_digits
 
 import covary
 from covary import MDS, ClassicalMDS, procrustes, stress_curve
@@ -66,6 +67,12 @@ def test_euclidean_distances_give_pca_and_place_new_rows(landmarks):
     assert_allclose(model.embedding_, expected.embedding_, atol=1e-8)
     assert_allclose(model.transform(cdist(new, X)), expected.transform(new), atol=1e-8)
     assert_same_up_to_sign(expected.embedding_.T, covary.PCA().fit_transform(X).T, 1e-10)
+
+
+@pytest.mark.parametrize("add", [False, True])
+def test_landmarks_place_training_objects_as_transform_does(add, blocks):
+    model = ClassicalMDS(metric="precomputed", n_landmarks=9, add_constant=add).fit(blocks)
+    assert_allclose(model.transform(squareform(blocks)), model.embedding_, atol=1e-9)
 
 
 def test_many_rows_need_no_matrix():
@@ -165,6 +172,12 @@ def test_a_flat_configuration_is_recovered_through_gaps(rows, rng):
     )
 
 
+def test_flattening_a_roomier_map_finds_less_stress():
+    X = load_digits().data
+    plain = MDS().fit(X, init=ClassicalMDS().fit_transform(X))
+    assert MDS().fit(X).kruskal_stress_ < plain.kruskal_stress_ - 2e-4
+
+
 def test_ordinal_recovers_a_configuration_from_its_ranks(rng):
     X, new = np.split(rng.normal(size=(120, 2)), [100])
     model = MDS(metric="precomputed", metric_mds=False).fit(pdist(X) ** 3)
@@ -236,6 +249,7 @@ def test_procrustes_matches_scipy(seed, cols):
     [
         ([1, np.nan, np.nan, np.nan, np.nan, 1], {}, "from object 0 to object 2"),
         ([0, 0, 0], {}, "every dissimilarity is 0"),
+        ([0], {}, "1 sample"),
         ([1, 2, 3], {"pair_weights": [1, -1, 1]}, r"weight of the pair \(0, 2\) is -1"),
         ([1, 2, 3], {"pair_weights": np.ones(6)}, "is for 4 objects, but there are 3"),
         ([1, 2, 3], {"init": np.ones((3, 3))}, "init must be 3 x 2"),

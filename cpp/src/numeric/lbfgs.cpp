@@ -64,6 +64,17 @@ class Minimizer {
     return solution;
   }
 
+  /// Divides by the diagonal, scaled to the curvature along the latest move.
+  RowVector bounded_step(const RowVector& residual) const {
+    double scale = 1;
+    if (!history_.empty()) {
+      const auto& [move, change] = history_.back();
+      const double bend = move.dot(change);
+      if (bend > 0) scale = bend / change.cwiseQuotient(at_.curvature).dot(change);
+    }
+    return scale * residual.cwiseQuotient(at_.curvature);
+  }
+
   /// The two-loop recursion, on the free variables.
   RowVector direction() const {
     const Index count = std::ssize(history_);
@@ -75,7 +86,7 @@ class Minimizer {
       shares[i] = weights[i] * history_[i].x.dot(step);
       step -= shares[i] * history_[i].gradient.cwiseProduct(free_);
     }
-    step = precondition(std::move(step));
+    step = objective_.is_estimate_a_bound() ? bounded_step(step) : precondition(std::move(step));
     for (Index i = 0; i < count; ++i) {
       const double share = shares[i] - weights[i] * history_[i].gradient.dot(step);
       step += share * history_[i].x.cwiseProduct(free_);

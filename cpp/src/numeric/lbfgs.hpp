@@ -19,7 +19,9 @@ class Objective {
 
   virtual Evaluation evaluate(const RowVector& x) = 0;
   /// x times the rest of that estimate, at the point evaluated last.
-  virtual RowVector couple(const RowVector& x) const = 0;
+  virtual RowVector couple(const RowVector& x) const { return RowVector::Zero(x.size()); }
+  /// Whether the estimate is only a diagonal bound from above, whose size has to be learnt.
+  virtual bool is_estimate_a_bound() const { return false; }
   /// Is told of each accepted point, which is the one evaluated last, with the part of the gradient
   /// that the bounds do not hold back. Returns whether that is small enough to stop.
   virtual bool accept(const Evaluation& at, const RowVector& free_gradient) = 0;

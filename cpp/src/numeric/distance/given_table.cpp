@@ -102,7 +102,7 @@ void check_square(const DataView& data, bool takes_gaps, std::string_view name) 
 }  // namespace
 
 GivenTable GivenTable::among(const DataView& data, bool takes_gaps, std::string_view name) {
-  if (data.rows() > 1 && data.rows() == data.cols()) {
+  if (data.rows() == data.cols() && (data.rows() > 1 || data(0, 0) == 0)) {
     check_square(data, takes_gaps, name);
     return {data, data.rows(), data.rows(), 0};
   }
@@ -157,7 +157,12 @@ void GivenTable::fill(Range rows, Range cols, Padded<double> out) const {
       const Index first = !is_whole   ? cols.end()
                           : triangle_ ? std::clamp(i + 1, cols.first, cols.end())
                                       : cols.first;
-      for (Index j = cols.first; j < first; ++j) row[j] = GivenTable::at(i, j);
+      for (Index j = cols.first; j < first; ++j) {
+        const double cell = !is_whole ? GivenTable::at(i, j)
+                            : j == i  ? 0
+                                      : cells(0, pair_place(triangle_, j, i));
+        row[j] = cell < 0 ? std::numeric_limits<double>::quiet_NaN() : cell;
+      }
       const Index start =
           triangle_ ? pair_place(triangle_, i, 0) * cells.col_stride : i * cells.row_stride;
       const auto copy = [&](auto step) {

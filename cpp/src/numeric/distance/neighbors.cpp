@@ -68,7 +68,10 @@ Neighbors collect(Index queries, const Places& order, const Wish& wish, double m
 }
 
 RowCells<float> centred_floats(MatrixView<const double> rows, const RowVector& center) {
+  constexpr double most = 1e30;  // A row this far out passes every screen, and gives no NaN.
   return (Eigen::Map<const RowMatrix>(rows.data, rows.rows, rows.cols).rowwise() - center)
+      .cwiseMax(-most)
+      .cwiseMin(most)
       .cast<float>();
 }
 
@@ -128,8 +131,9 @@ NeighborSearch::NeighborSearch(const Objects& objects, Index count)
     panels_ = Panels<double>(rows.view());
     return;
   }
-  center_ = RowVector::Zero(rows.cols());
-  for (Index row = 0; row < rows.rows(); ++row) center_ += as_eigen(rows).row(row) / rows.rows();
+  center_ = as_eigen(rows).row(0);  // A running mean stays exact in a constant column.
+  for (Index row = 1; row < rows.rows(); ++row)
+    center_ += (as_eigen(rows).row(row) - center_) * (1.0 / (row + 1));
   const RowCells<float> cells = centred_floats(rows.view(), center_);
   screen_ = Panels<float>(view(cells));
 }

@@ -2,6 +2,8 @@
 
 #include <numeric>
 
+#include "base/fail.hpp"
+
 namespace covary {
 namespace {
 
@@ -68,9 +70,11 @@ std::vector<Link> joining_links(const TrainingSet& set, const NeighborSearch& se
                     Link& best = shortest[labels[from]];
                     if (length < best.length) best = {static_cast<std::int32_t>(from), to, length};
                   });
+    const Index pieces = partition.pieces();
     for (const Link& link : shortest) {
       if (partition.join(link.from, link.to)) links.push_back(link);
     }
+    if (partition.pieces() == pieces) fail({"the graph's pieces are no finite distance apart"});
   }
   return links;
 }

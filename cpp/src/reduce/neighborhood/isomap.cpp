@@ -96,7 +96,7 @@ RowVector residual_variances(const PairTiles<double>& tiles, const RowMatrix& co
 /// Scales the geodesics between the anchors, and returns their places.
 RowMatrix scale_anchors(Isomap& model, const PairTiles<double>& tiles, Index count, double factor) {
   const InnerProducts products(tiles);
-  const Axes axes = products.axes(count, exact_tol);
+  const Axes axes = products.axes(count, exact_tol, 10 * model.step * factor);
   const auto [row_means, squares] = products.sums();
   model.triangulation = triangulation_of(axes, row_means, 1 / factor);
   model.residual_variance = to_vector(residual_variances(tiles, axes.coordinates));

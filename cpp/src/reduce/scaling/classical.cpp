@@ -79,9 +79,11 @@ Eigenpairs InnerProducts<T>::leading(Index count, double tol, double sign) const
 }
 
 template <class T>
-Axes InnerProducts<T>::axes(Index count, double tol) const {
+Axes InnerProducts<T>::axes(Index count, double tol, double noise) const {
   const Eigenpairs pairs = leading(count, tol);
-  const double zero = 1e4 * std::numeric_limits<T>::epsilon() * pairs.values[0];
+  const double zero =
+      std::max(noise, (std::is_same_v<T, float> ? 10 : 1e4) * std::numeric_limits<T>::epsilon()) *
+      pairs.values[0];
   const RowVector values = (pairs.values.array().abs() > zero).select(pairs.values, 0);
   return {values, values.cwiseMax(0).cwiseSqrt().asDiagonal() * centred_rows(pairs.vectors)};
 }

@@ -25,7 +25,8 @@ class InnerProducts {
   RowMatrix dense() const;
   /// Of B times `sign`, with residuals of at most `tol` times the value.
   Eigenpairs leading(Index count, double tol, double sign = 1) const;
-  Axes axes(Index count, double tol) const;
+  /// Values within `noise` times the first are 0, as are those within rounding.
+  Axes axes(Index count, double tol, double noise = 0) const;
 
   struct Sums {
     RowVector row_means;  ///< Of D.

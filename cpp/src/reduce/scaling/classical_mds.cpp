@@ -94,8 +94,13 @@ ClassicalMds fit_classical_mds(const DataView& data, const ClassicalMdsOptions& 
 }
 
 void ClassicalMds::place(double* dissimilarities, const OutputView& out, Index row) const {
-  for (Index j = 0; j < objects.count && constant > 0; ++j)
-    dissimilarities[j] += dissimilarities[j] > 0 ? constant : 0;
+  const Index anchors = triangulation.weights.cols();
+  // A new object at dissimilarity 0 from a training object is that object, and gets no constant.
+  const Index self =
+      constant > 0 ? std::find(dissimilarities, dissimilarities + anchors, 0.0) - dissimilarities
+                   : 0;
+  for (Index j = 0; j < anchors && constant > 0; ++j)
+    dissimilarities[j] += j == self ? 0 : constant;
   triangulate(triangulation, dissimilarities, out, row);
 }
 

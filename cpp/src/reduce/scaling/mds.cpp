@@ -87,10 +87,23 @@ class Problem {
     return stress_->improve(std::move(start), options_.max_iter, options_.eps);
   }
 
+  /// A large map with much stress has many local minima, so it is also reached from a roomier one.
+  Stress::Run classical_run(Index dimensions) {
+    constexpr Index least_objects = 1000, spare_axes = 4;
+    constexpr double least_stress = 0.1;
+    const bool may_flatten =
+        metric_ && set_.size() >= least_objects && 2 * dimensions < set_.size();
+    const Layout roomy = classical(dimensions + (may_flatten ? spare_axes : 0));
+    Stress::Run run = improve(roomy.topRows(dimensions), true);
+    if (!may_flatten || run.history.back() < least_stress) return run;
+    Stress::Run other = improve(stress_->flatten(roomy, dimensions), true);
+    return other.history.back() < run.history.back() ? other : run;
+  }
+
   Stress::Run first_run(Index dimensions) {
     const Matrix& start = options_.start;
     if (start.empty() && options_.random_start) return improve(random(dimensions, 0), false);
-    if (start.empty()) return improve(classical(dimensions), true);
+    if (start.empty()) return classical_run(dimensions);
     if (start.rows() != set_.size() || start.cols() != dimensions) {
       fail({"init must be ", set_.size(), " x ", dimensions, ", but is ", start.rows(), " x ",
             start.cols()});
@@ -188,7 +201,8 @@ class Problem {
     if (!(squares < 1e30))
       fail({"the arithmetic overflows: the dissimilarities span too many powers of ten"});
     typical_ = std::sqrt(squares / std::max(1.0, set_.size() * (set_.size() - 1.0) - gaps));
-    if (options_.sammon) pairs_.sammon_floor = std::max(least * (1 - 1e-6), 1e-9 * typical_);
+    if (options_.sammon && typical_ > 0)
+      pairs_.sammon_floor = std::max(least * (1 - 1e-6), 1e-9 * typical_);
     if (gaps > 0)
       for_each_tile([&](Range, Range, Cells cells) {
         cells = cells.isNaN().select(static_cast<T>(typical_), cells);

@@ -4,6 +4,45 @@
 
 namespace covary {
 
+namespace {
+
+/// The stress, plus a multiple of its curvature on the cells from `first` on.
+struct Penalized : Objective {
+  Penalized(Stress& inner, Index first, double share)
+      : stress(inner), first_cell(first), penalty(share) {}
+
+  Evaluation evaluate(const RowVector& x) override {
+    Evaluation at = stress.evaluate(x);
+    const Index count = x.size() - first_cell;
+    const RowVector pull = penalty * at.curvature.tail(count).cwiseProduct(x.tail(count));
+    at.value += pull.dot(x.tail(count)) / 2;
+    at.gradient.tail(count) += pull;
+    at.curvature.tail(count) *= 1 + penalty;
+    return at;
+  }
+  bool is_estimate_a_bound() const override { return true; }
+  bool accept(const Evaluation&, const RowVector& gradient) override {
+    return gradient.isZero(1e-9);
+  }
+
+  Stress& stress;
+  Index first_cell;
+  double penalty;
+};
+
+}  // namespace
+
+Layout Stress::flatten(Layout layout, Index dimensions) {
+  constexpr Index steps = 7;
+  RowVector x = Eigen::Map<RowVector>(layout.data(), layout.size());
+  const RowVector upper = RowVector::Constant(x.size(), infinity), lower = -upper;
+  for (const double penalty : {0.02, 0.04, 0.07, 0.11, 0.16, 0.23, 0.32, 0.45}) {
+    Penalized objective(*this, dimensions * padded_, penalty);
+    minimize(objective, x, lower, upper, steps);
+  }
+  return Eigen::Map<Layout>(x.data(), dimensions, padded_);
+}
+
 void Pairs::fill(Range rows, Range cols, double* dissimilarities, double* weights) const {
   constexpr Index side = PairTiles<double>::side;
   table.fill(rows, cols, {dissimilarities, side});
@@ -46,14 +85,18 @@ bool Stress::accept(const Evaluation& at, const RowVector&) {
   if (gain <= 0) return true;
   history_.push_back(at.value);
   report({"stress", std::ssize(history_) - 1, max_iter_, std::sqrt(at.value)});
-  quiet_steps_ = gain < eps_ * at.value + least_ ? quiet_steps_ + 1 : 0;
+  // A stress that is tiny already need not settle to as many digits.
+  quiet_steps_ =
+      gain < eps_ * std::clamp(1e-3, at.value, 1e3 * at.value) + least_ ? quiet_steps_ + 1 : 0;
   return quiet_steps_ == 2 || at.value <= least_;
 }
 
 RowVector Stress::curvature(const RowVector& object_weights, Index dimensions, double total) const {
   RowVector one = RowVector::Ones(padded_);
   one.head(count_) = object_weights * (2 / total * count_ / (count_ - 1));
-  return one.replicate(1, dimensions);
+  RowVector all(dimensions * padded_);
+  for (Index axis = 0; axis < dimensions; ++axis) all.segment(axis * padded_, padded_) = one;
+  return all;
 }
 
 }  // namespace covary

@@ -50,8 +50,11 @@ class Stress : public Objective {
   };
 
   Run improve(Layout start, Index max_iter, double eps);
+  /// Flattens a layout to its first `dimensions`, by a rising penalty on the others. Points can
+  /// then pass each other, where a flat search would leave them on the wrong side.
+  Layout flatten(Layout layout, Index dimensions);
 
-  RowVector couple(const RowVector& x) const override { return RowVector::Zero(x.size()); }
+  bool is_estimate_a_bound() const override { return true; }
   bool accept(const Evaluation& at, const RowVector&) override;
 
  protected:
