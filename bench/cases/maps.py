@@ -159,8 +159,8 @@ CASES = [
         for r in ("roll 300x3", "roll 3000x3")
     ),
     *(
-        case("Isomap", r, neighborly("Isomap", "isomap"), lost_neighbors, 3)
-        for r in ("digits", "noise 3000x30")
+        case("Isomap", r, neighborly("Isomap", "isomap" * (r == "digits")), lost_neighbors, 3)
+        for r in ("digits", "noise 3000x30")  # tapkee runs out of time on noise.
     ),
     case(
         "Isomap(100 landmarks)",
@@ -171,8 +171,9 @@ CASES = [
     ),
     *(
         case("LLE", r, neighborly(LLE, "lle"), lost_neighbors, 3)
-        for r in ("roll 300x3", "roll 10000x3", "digits", "noise 3000x30")
+        for r in ("roll 300x3", "roll 10000x3", "digits")
     ),
+    case("LLE", "noise 3000x30", neighborly(LLE, ""), lost_neighbors, 3),
     case("LLE(modified)", "roll 5000x3", neighborly(LLE, "", method="modified"), lost_neighbors, 3),
     case("LLE", "roll 200000x3", neighborly(LLE, "", False), lost_neighbors, 3),
 ]

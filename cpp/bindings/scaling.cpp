@@ -44,8 +44,9 @@ ModelClass<Model> map_class(py::module_& module, const char* name) {
       .def("transform",
            [](const Model& model, py::handle rows) -> py::object {
              const auto data = try_view(rows);
-             if (!data || data->rows() == 0 || data->cols() != model.n_features())
+             if (!data || data->rows() == 0 || data->cols() != model.n_features()) {
                return py::none();
+             }
              const Output out = make_output(data->precision(), data->rows(), model.n_components());
              without_gil([&] { model.transform(*data, out.view); });
              return out.array;

@@ -131,7 +131,7 @@ def test_the_stress_is_as_defined_and_never_rises(options, weighting, seed, rows
     assert_allclose(model.point_stress_, squareform(squares).sum(0) / squares.sum() / 2, atol=1e-9)
     raw = np.sum(weights * (distances - pairs) ** 2)
     assert model.stress_ == pytest.approx(raw if model.metric_mds else stress, rel=1e-8)
-    assert np.all(np.diff(model.stress_history_) < 0)
+    assert np.all(np.diff(model.stress_history_) <= 0)
     assert model.stress_history_[-1] == pytest.approx(stress, rel=1e-3)
 
 
@@ -144,6 +144,11 @@ def test_ordinal_matches_monomds(ties, blocks, from_r):
 def test_sammon_matches_mass(blocks, from_r):
     model = MDS(metric="precomputed", weights="sammon").fit(blocks)
     assert model.stress_ / blocks.sum() <= from_r["sammon"] * (1 + 1e-5)
+    with np.errstate(divide="ignore"):
+        weights = 1 / squareform(blocks)  # The diagonal does not count.
+    assert MDS(metric="precomputed").fit(blocks, pair_weights=weights).stress_ == pytest.approx(
+        model.stress_
+    )
 
 
 @pytest.mark.parametrize("rows", [60, 300])
@@ -159,7 +164,7 @@ def test_the_map_is_a_fixed_point_of_smacof(rows):
 @pytest.mark.parametrize("rows", [30, 300])
 def test_a_flat_configuration_is_recovered_through_gaps(rows, rng):
     X, new = np.split(rng.normal(size=(rows + 20, 2)), [rows])
-    assert MDS().fit(X).kruskal_stress_ < 1e-6
+    assert MDS().fit(X).kruskal_stress_ < 1e-13
     pairs, others = pdist(X), cdist(new, X)
     for cells in pairs, others:
         cells[rng.random(cells.shape) < 0.3] = np.nan

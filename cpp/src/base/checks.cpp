@@ -70,8 +70,9 @@ void check_at_least(std::string_view name, double value, double least) {
 }
 
 void check_count(std::string_view name, Index count, Index cols) {
-  if (count < 0 || count > cols)
+  if (count < 0 || count > cols) {
     fail({name, "=", count, " must be between 0 and n_features=", cols});
+  }
 }
 
 void check_ready(const std::string& unready) {

@@ -44,16 +44,18 @@ void push_values(std::vector<Pool>& pools, const double* values, const double* w
     for (Index i = part.first; i < part.end(); ++i) push_pool(pools, {i + 1, values[i], 1});
   };
   if (weights) {  // Running sums would lose small weights beside large ones.
-    for (Index i = range.first; i < range.end(); ++i)
+    for (Index i = range.first; i < range.end(); ++i) {
       push_pool(pools, {i + 1, weights[i] * values[i], weights[i]});
+    }
     return;
   }
   Stretch part{pools, 0};
   for (part.offset = range.first; part.offset < range.end(); part.offset += stretch) {
     const Index count = std::min(stretch, range.end() - part.offset);
     Index falls = 0;
-    for (Index i = part.offset + 1; i < part.offset + count; ++i)
+    for (Index i = part.offset + 1; i < part.offset + count; ++i) {
       falls += values[i] < values[i - 1];
+    }
     if (falls < count / 8) {  // Nearly sorted, so the branches are predictable after all.
       push_each({part.offset, count});
       continue;

@@ -38,8 +38,9 @@ class LaneCholesky {
     Pack sum = 0.0;
     for (Index first = 0; first < size_; first += factors) {
       Pack product = 1.0;
-      for (Index i = first; i < std::min(size_, first + factors); ++i)
+      for (Index i = first; i < std::min(size_, first + factors); ++i) {
         product = product * get(i, i);
+      }
       sum = sum + log(product);
     }
     return sum * -2.0;

@@ -108,8 +108,9 @@ class LaneProducts {
   static void add_square(Padded<T> left, const T* right, Index rows, T* partial, bool fresh) {
     Pack sums[side * side];
     COVARY_UNROLL
-    for (Index k = 0; k < side * side; ++k)
+    for (Index k = 0; k < side * side; ++k) {
       sums[k] = fresh ? T{0} : Pack::load(partial + k * lanes);
+    }
     for (Index lane = 0; lane < rows; lane += lanes) {
       Pack own[side];
       COVARY_UNROLL

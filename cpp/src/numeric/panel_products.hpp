@@ -123,8 +123,9 @@ class PanelProducts {
       }
     };
     for (Index left = 0; left < index; ++left) add_block(left, {0, panel}, 0);
-    for (Index j = 0; j < cols; j += simd::lanes<T>)
+    for (Index j = 0; j < cols; j += simd::lanes<T>) {
       add_block(index, {j, std::min(simd::lanes<T>, cols - j)}, j);
+    }
   }
 
   void add_weights(Range block) {

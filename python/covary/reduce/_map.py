@@ -43,9 +43,9 @@ class Map(Transformer[Model]):
         """Fit to rows; or with metric="precomputed", to square or condensed dissimilarities."""
         return self._fit_objects(X, self._solve)
 
-    def fit_transform(self, X: Any, y: Any = None, **arguments: Any) -> Any:  # type: ignore[override]
+    def fit_transform(self, X: Any, y: Any = None, *more: Any, **named: Any) -> Any:
         """Fit, and return a copy of `embedding_`."""
-        embedding = self.fit(X, y, **arguments).embedding_
+        embedding = self.fit(X, y, *more, **named).embedding_
         is_single = getattr(X, "dtype", None) == np.float32
         return self._in_container(embedding.astype(np.float32 if is_single else float), X)
 

@@ -27,8 +27,9 @@ void check_arguments(const DataView& data, const LabelView& labels, const LdaOpt
   if (!(options.shrinkage >= 0 && options.shrinkage <= 1)) {
     fail({"shrinkage must be between 0 and 1; got ", options.shrinkage});
   }
-  if (options.shrinkage > 0 && options.ledoit_wolf)
+  if (options.shrinkage > 0 && options.ledoit_wolf) {
     fail({"set shrinkage or ledoit_wolf, not both"});
+  }
   const Index most = std::min(data.cols(), labels.classes() - 1);
   if (options.n_components < -1 || options.n_components == 0 || options.n_components > most) {
     fail({"n_components=", options.n_components, " must be between 1 and ",

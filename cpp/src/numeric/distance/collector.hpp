@@ -70,13 +70,15 @@ template <class T, class Limit, class Visit>
 COVARY_INLINE void for_each_within(const T* keys, Index count, Limit limit, Visit visit) {
   using Pack = simd::Pack<T>;
   Pack least = Pack::load(keys);
-  for (Index lane = simd::lanes<T>; lane < 32; lane += simd::lanes<T>)
+  for (Index lane = simd::lanes<T>; lane < 32; lane += simd::lanes<T>) {
     least = min(least, Pack::load(keys + lane));
+  }
   if (count == 32 && least.least() > limit()) return;
   std::uint32_t within = 0;
   const T most = limit();
-  for (std::uint32_t lane = 0; lane < 32; ++lane)
+  for (std::uint32_t lane = 0; lane < 32; ++lane) {
     within |= std::uint32_t{keys[lane] <= most} << lane;
+  }
   if (count < 32) within &= (std::uint32_t{1} << count) - 1;
   for (; within; within &= within - 1) visit(std::countr_zero(within));
 }

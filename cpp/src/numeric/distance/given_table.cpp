@@ -37,8 +37,9 @@ void check_cells(const DataView& data, bool takes_gaps, auto name_cell) {
     return data.visit([&](auto cells) {
       Index faults = 0;
       for (Index row = rows.first; row < rows.end(); ++row) {
-        for (Index col = 0; col < cells.cols; ++col)
+        for (Index col = 0; col < cells.cols; ++col) {
           faults += !is_allowed(cells(row, col), takes_gaps);
+        }
       }
       return faults == 0;
     });
@@ -52,10 +53,12 @@ void check_square(const DataView& data, bool takes_gaps, std::string_view name) 
   using Pack = simd::Pack<double>;
   constexpr Index side = 64;
   constexpr double rounding = 1e-5;  // Lets through what distances in float32 leave.
+  const bool has_diagonal = name == "dissimilarity";  // Weights such as 1 / d have none.
   const Index count = data.rows();
   double slack = 0;
-  for (Index col = 1; col < count; ++col)
+  for (Index col = 1; col < count; ++col) {
     slack = data(0, col) < infinity ? std::max(slack, data(0, col)) : slack;
+  }
   slack *= rounding / 10;
 
   const Origin zero{Vector(count)};
@@ -83,6 +86,7 @@ void check_square(const DataView& data, bool takes_gaps, std::string_view name) 
     return faults.sum() == 0;
   };
   check_blocks(data, side, is_sound, [&](Index i, Index j) {
+    if (i == j && !has_diagonal) return;
     const double a = data(i, j), b = data(j, i);
     if (!is_allowed(a, takes_gaps)) fail_pair(name, i, j, a);
     if (!is_allowed(b, takes_gaps)) fail_pair(name, j, i, b);
@@ -91,7 +95,7 @@ void check_square(const DataView& data, bool takes_gaps, std::string_view name) 
             b, "; average it with its transpose"});
     }
   });
-  for (Index i = 0; i < count && name == "dissimilarity"; ++i) {
+  for (Index i = 0; i < count && has_diagonal; ++i) {
     if (data(i, i) > 1e3 * slack) {
       fail({"the dissimilarity of object ", i, " to itself is ", data(i, i), ", not 0; convert ",
             "similarities first"});

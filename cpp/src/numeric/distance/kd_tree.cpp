@@ -40,8 +40,9 @@ void KdTree::build(const Matrix& rows, Index node, Range leaves) {
   const Index half = leaves.count / 2;
   {
     std::vector<Collector::Entry> cells(members.size());
-    for (std::size_t i = 0; i < cells.size(); ++i)
+    for (std::size_t i = 0; i < cells.size(); ++i) {
       cells[i] = {rows(members[i], widest), members[i]};
+    }
     std::ranges::nth_element(cells, cells.begin() + half * leaf);
     for (std::size_t i = 0; i < cells.size(); ++i) members[i] = cells[i].second;
   }

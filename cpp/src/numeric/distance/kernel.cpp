@@ -43,8 +43,9 @@ void tile(const T* rows, Index stride, Index cols, const T* panel, Padded<T> out
     for (int i = 0; i < Rows; ++i) {
       const Pack<T> own = rows[i * stride + col];
       COVARY_UNROLL
-      for (int j = 0; j < Packs; ++j)
+      for (int j = 0; j < Packs; ++j) {
         add_term<sum>(own, theirs[j], above[i * Packs + j], below[i * Packs + j]);
+      }
     }
   }
   COVARY_UNROLL
@@ -68,8 +69,9 @@ void measure_panel(MatrixView<const T> rows, const T* panel, Padded<T> out) {
       tile<sum, group, packs>(&rows(row, 0), rows.row_stride, rows.cols, panel + lane,
                               out.at(row, lane));
     }
-    for (; row < rows.rows; ++row)
+    for (; row < rows.rows; ++row) {
       tile<sum, 1, packs>(&rows(row, 0), 0, rows.cols, panel + lane, out.at(row, lane));
+    }
   }
 }
 

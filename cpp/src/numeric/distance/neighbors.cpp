@@ -20,8 +20,9 @@ double key_for(const Measure& measure, double radius) {
   while (key < infinity && key > 1e-300 &&
          measure.distance(std::nextafter(key, infinity)) <= radius)
     key = std::nextafter(key, infinity);
-  while (key > 0 && key < infinity && measure.distance(key) > radius)
+  while (key > 0 && key < infinity && measure.distance(key) > radius) {
     key = std::nextafter(key, 0.0);
+  }
   return key;
 }
 
@@ -31,15 +32,17 @@ template <class Search, class Distance>
 Neighbors collect(Index queries, const Places& order, const Wish& wish, double most_key,
                   double cycles, Distance distance, Search search) {
   const auto query = [&](Index place) { return order.empty() ? place : order[place]; };
-  if (wish.radius == infinity)
+  if (wish.radius == infinity) {
     require_memory(28.0 * queries * wish.count, "the neighbours", "ask for fewer");
+  }
   std::vector<std::vector<Collector::Entry>> parts(ceil_div(queries, block_rows));
   std::atomic<Index> total = 0;
   Neighbors result{std::vector<Index>(queries + 1), {}, {}};
   parallel_blocks(queries, block_rows, cycles, [&](Range block) {
     static thread_local std::vector<Collector> collectors(block_rows);
-    for (Index i = 0; i < block.count; ++i)
+    for (Index i = 0; i < block.count; ++i) {
       collectors[i].reset(wish, query(block.first + i), most_key);
+    }
     search(block, collectors.data());
     auto& part = parts[block.first / block_rows];
     part.reserve(block.count * collectors[0].finish().size());
@@ -132,8 +135,9 @@ NeighborSearch::NeighborSearch(const Objects& objects, Index count)
     return;
   }
   center_ = as_eigen(rows).row(0);  // A running mean stays exact in a constant column.
-  for (Index row = 1; row < rows.rows(); ++row)
+  for (Index row = 1; row < rows.rows(); ++row) {
     center_ += (as_eigen(rows).row(row) - center_) * (1.0 / (row + 1));
+  }
   const RowCells<float> cells = centred_floats(rows.view(), center_);
   screen_ = Panels<float>(view(cells));
 }
@@ -219,8 +223,9 @@ Neighbors NeighborSearch::find_by_screen(const Matrix& queries, const Wish& wish
 Neighbors nearest_neighbors(const DataView& rows, const DataView& reference, Index count,
                             const Metric& metric) {
   check_neighbor_count(count, reference.rows());
-  if (metric.name == "precomputed")
+  if (metric.name == "precomputed") {
     return nearest_in(GivenTable::to(rows, reference.rows(), false), {count});
+  }
   if (metric.name != "gower") check_finite(reference, "Y");
   const TrainingSet set(reference, metric);
   return NeighborSearch(set.objects(), count).find(rows, {count});

@@ -55,7 +55,7 @@ void TrainingSet::for_each_block_to(const TrainingSet& part, const Places& chose
 }
 
 Objects TrainingSet::release(Index most) {
-  if (given_ && size() <= most) objects_.pairs = condensed(*given_);
+  if (given_ && size() <= most) objects_.pairs = condensed(*given_, takes_gaps_);
   return std::move(objects_);
 }
 

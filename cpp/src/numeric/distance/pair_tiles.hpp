@@ -27,8 +27,9 @@ class PairTiles {
       for_each_tile(strips, [&](Range rows, Range cols, T* tile) {
         if (rows.count < side || cols.count < side) std::fill_n(cells, side * side, 0.0);
         table.fill(rows, cols, {cells, side});
-        for (Index i = 0; i < side && cols.count < side; ++i)
+        for (Index i = 0; i < side && cols.count < side; ++i) {
           std::fill(cells + i * side + cols.count, cells + (i + 1) * side, 0.0);
+        }
         for (Index i = 0; i < side && rows.first == cols.first; ++i) {
           cells[i * side + i] = 0;
           for (Index j = 0; j < i; ++j) cells[i * side + j] = cells[j * side + i];
@@ -67,8 +68,9 @@ class PairTiles {
   void for_each_tile(Range strips, Visit&& visit) const {
     for (Index strip = strips.first; strip < strips.end(); ++strip) {
       if (strips_ > 16) check_cancelled();
-      for (Index across = strip; across < strips_; ++across)
+      for (Index across = strip; across < strips_; ++across) {
         visit(objects_of(strip), objects_of(across), tile(strip, across));
+      }
     }
   }
   Range all_strips() const { return {0, strips_}; }

@@ -83,8 +83,9 @@ void fit_gower(Space& space, const DataView& reference,
   space.center = to_vector(bounds.row(0));
   space.factors = to_vector((halves > 1e-300).select(0.5 / halves, 1));
   for (const Index col : categorical) {
-    if (col < 0 || col >= space.cols)
+    if (col < 0 || col >= space.cols) {
       fail({"categorical names place ", col, ", but X has ", space.cols, " columns"});
+    }
     space.factors[col] = 1;
   }
 }
@@ -93,8 +94,9 @@ void check_cells(const Space& space, const DataView& data, std::string_view name
   if (space.metric != "gower") check_finite(data, name);
   for (Index row = 0; row < data.rows(); ++row) {
     for (Index col = 0; col < data.cols(); ++col) {
-      if (std::isinf(data(row, col)))
+      if (std::isinf(data(row, col))) {
         fail({name, " contains infinity at row ", row, ", column ", col});
+      }
     }
   }
   fail_overflow(data);

@@ -15,7 +15,9 @@ double Table::unit_factor() const {
   double largest = 0;
   for (Index row = 0; row < rows_ && largest == 0; ++row) {
     fill({row, 1}, {0, cols_}, {cells.data(), 0});
-    for (Index col = 0; col < cols_; ++col) largest = cells[col] > largest ? cells[col] : largest;
+    for (Index col = 0; col < cols_; ++col) {
+      largest = col != row && cells[col] > largest ? cells[col] : largest;
+    }
   }
   return covary::unit_factor(largest);
 }
@@ -68,12 +70,13 @@ double RowTable::at(Index row, Index col) const {
   return cells[col % step];
 }
 
-Matrix condensed(const Table& table) {
+Matrix condensed(const Table& table, bool has_gaps) {
   require_memory(4.0 * table.rows() * table.rows(), "the dissimilarities", "use fewer objects");
   Matrix pairs(1, table.rows() * (table.rows() - 1) / 2);
   write_table(table, true, pairs);
   double* const cells = pairs.data();
-  for (Index i = 0, end = pairs.cols(); i < end; ++i) cells[i] = cells[i] >= 0 ? cells[i] : -1;
+  for (Index i = 0, end = has_gaps ? pairs.cols() : 0; i < end; ++i)
+    cells[i] = cells[i] >= 0 ? cells[i] : -1;
   return pairs;
 }
 

@@ -83,8 +83,8 @@ class GivenTable : public Table {
   Places col_list_;
 };
 
-/// The upper triangle, with -1 for NaN.
-Matrix condensed(const Table& table);
+/// The upper triangle, with -1 for NaN if it `has_gaps`.
+Matrix condensed(const Table& table, bool has_gaps = false);
 /// Fills a matrix of the table's shape; or for a `symmetric` table, perhaps its upper triangle.
 void write_table(const Table& table, bool symmetric, const OutputView& out);
 

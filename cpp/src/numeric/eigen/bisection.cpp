@@ -75,12 +75,14 @@ struct Tridiagonal {
       auto z = vectors.row(lane);
       const auto twist = static_cast<Index>(places[lane]);
       z[twist] = 1;
-      for (Index i = twist - 1; i >= 0; --i)
+      for (Index i = twist - 1; i >= 0; --i) {
         z[i] = -off_diagonal[i + 1] * down.row(i)[lane] * z[i + 1];
+      }
       for (Index i = twist + 1; i < size; ++i) z[i] = -off_diagonal[i] * up.row(i)[lane] * z[i - 1];
       const double length = z.norm();
-      if (!(std::sqrt(residuals[lane]) <= 16 * epsilon * norm * length && length < 1e3))
+      if (!(std::sqrt(residuals[lane]) <= 16 * epsilon * norm * length && length < 1e3)) {
         return false;
+      }
       z *= 1 / length;
     }
     return true;

@@ -29,8 +29,9 @@ Neighbors from_links(Index count, EachLink each_link) {
 
 void for_each_link(const Neighbors& graph, auto visit) {
   for (Index from = 0; from < size_of(graph); ++from) {
-    for (Index i = graph.starts[from]; i < graph.starts[from + 1]; ++i)
+    for (Index i = graph.starts[from]; i < graph.starts[from + 1]; ++i) {
       visit(from, graph.indices[i], graph.distances[i]);
+    }
   }
 }
 
@@ -93,8 +94,9 @@ Neighbors transposed_places(const Neighbors& neighbors) {
   return from_links(size_of(neighbors), [&](auto add) {
     for (Index from = 0; from < size_of(neighbors); ++from) {
       const Index first = neighbors.starts[from];
-      for (Index i = first; i < neighbors.starts[from + 1]; ++i)
+      for (Index i = first; i < neighbors.starts[from + 1]; ++i) {
         add(neighbors.indices[i], from, static_cast<double>(i - first));
+      }
     }
   });
 }

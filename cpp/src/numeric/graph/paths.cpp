@@ -17,8 +17,9 @@ class Frontier {
       place = std::ssize(heap_);
       heap_.emplace_back();
     }
-    for (; place > 0 && heap_[(place - 1) / 4].length > length; place = (place - 1) / 4)
+    for (; place > 0 && heap_[(place - 1) / 4].length > length; place = (place - 1) / 4) {
       put(place, heap_[(place - 1) / 4]);
+    }
     put(place, {length, node});
   }
 
@@ -71,8 +72,9 @@ bool relax(const Neighbors& graph, Index node, double* lengths) {
       const double* const theirs = lanes + graph.indices[i] * path_lanes;
       const Pack length = graph.distances[i];
       COVARY_UNROLL
-      for (Index j = 0; j < packs; ++j)
+      for (Index j = 0; j < packs; ++j) {
         best[j] = min(best[j], Pack::load(theirs + j * simd::lanes<double>) + length);
+      }
     }
     COVARY_UNROLL
     for (Index j = 0; j < packs; ++j) {
@@ -96,8 +98,9 @@ Places shortest_paths(const Neighbors& graph, std::span<double> lengths) {
     const Index node = order.emplace_back(frontier.take());
     for (Index i = graph.starts[node]; i < graph.starts[node + 1]; ++i) {
       const double length = lengths[node] + graph.distances[i];
-      if (length < lengths[graph.indices[i]])
+      if (length < lengths[graph.indices[i]]) {
         frontier.lower(graph.indices[i], lengths[graph.indices[i]] = length);
+      }
     }
   }
   return order;
@@ -113,8 +116,9 @@ void shortest_paths(const Neighbors& graph, const Places& sources, double* lengt
     check_cancelled();
     for (const Index node : order) {
       if (!std::exchange(is_stale[node], false) || !relax(graph, node, lengths)) continue;
-      for (Index i = graph.starts[node]; i < graph.starts[node + 1]; ++i)
+      for (Index i = graph.starts[node]; i < graph.starts[node + 1]; ++i) {
         is_stale[graph.indices[i]] = true;
+      }
       changed = true;
     }
   }

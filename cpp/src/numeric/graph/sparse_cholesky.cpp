@@ -89,8 +89,9 @@ void SparseCholesky::find_fronts(const Places& parents) {
     std::ranges::copy_if(touched, std::back_inserter(front.others),
                          [&](Index col) { return col >= front.pivots.end(); });
     std::ranges::sort(front.others);
-    if (!front.others.empty())
+    if (!front.others.empty()) {
       waiting[front.others[0]].push_back(static_cast<std::int32_t>(fronts_.size() - 1));
+    }
     const double side = front.pivots.count + std::ssize(front.others);
     require_memory(8 * ((cells += side * front.pivots.count) + 3 * side * side),
                    "the sparse factorisation", "use fewer rows or neighbours");
@@ -136,8 +137,9 @@ bool SparseCholesky::eliminate(Front& front, double shift, Places& places) {
   for (Index row = first; row < first + count; ++row) {
     top(row - first, row - first) = shift;
     for (Index i = matrix_.starts[row]; i < matrix_.starts[row + 1]; ++i) {
-      if (matrix_.indices[i] >= row)
+      if (matrix_.indices[i] >= row) {
         top(row - first, places[matrix_.indices[i]]) += matrix_.distances[i];
+      }
     }
   }
   Places targets;
@@ -197,8 +199,9 @@ bool SparseCholesky::factorize(double shift) {
     }
   });
   Places places(size);
-  for (auto i = large.rbegin(); sound && i != large.rend(); ++i)
+  for (auto i = large.rbegin(); sound && i != large.rend(); ++i) {
     sound = eliminate(fronts_[*i], shift, places);
+  }
   return sound;
 }
 

@@ -68,8 +68,9 @@ void BandCholesky::solve(RowMatrix& vectors) const {
       const double* const row = &factor_.cells(i, 0);
       for (double *cell = &vectors(i, 0), *end = cell + width; cell < end; cell += step) {
         Pack sum = Pack::load(cell);
-        for (Index d = reach; d >= 1; --d)
+        for (Index d = reach; d >= 1; --d) {
           sum = fma(Pack(-row[d]), Pack::load(cell + d * width), sum);
+        }
         sum.store(cell);
       }
     }

@@ -86,8 +86,9 @@ RowMatrix Block::whiten_root() const {
   };
   Spectrum spectrum = spectrum_in(factors_);
   Index rank = spectrum.squares.size();
-  while (rank > 0 && is_rounding(spectrum.squares[rank - 1], spectrum.vectors.row(rank - 1)))
+  while (rank > 0 && is_rounding(spectrum.squares[rank - 1], spectrum.vectors.row(rank - 1))) {
     --rank;
+  }
   if (ridge_units_ != factors_) spectrum = spectrum_in(ridge_units_);
   return with_ridge(spectrum.squares, spectrum.vectors, rank);
 }
@@ -95,8 +96,9 @@ RowMatrix Block::whiten_root() const {
 RowMatrix Block::times_scatter(const RowMatrix& vectors, const Block& other) const {
   const auto cells = as_eigen(moments_.scatter.cells);
   const auto theirs = cells.middleCols(other.cols_.first, other.cols_.count);
-  if (!moments_.scatter.is_root)
+  if (!moments_.scatter.is_root) {
     return product(vectors, theirs.middleRows(cols_.first, cols_.count));
+  }
   return product(product(vectors, cells.middleCols(cols_.first, cols_.count).transpose()), theirs);
 }
 

@@ -172,8 +172,9 @@ void FactorModel::sample(std::uint64_t seed, const OutputView& out) const {
     add_product(cells, draws.rightCols(factors), as_eigen(unrotated));
     out.visit([&](auto target) {
       for (Index i = 0; i < rows.count; ++i) {
-        for (Index j = 0; j < cols; ++j)
+        for (Index j = 0; j < cols; ++j) {
           narrow_into(target(rows.first + i, j), mean[j] + cells(i, j));
+        }
       }
     });
   });

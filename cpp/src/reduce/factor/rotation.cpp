@@ -230,8 +230,9 @@ Rotation rotate(const DataView& loadings, const RotationOptions& options) {
                               ? standardizing(squares)
                               : RowVector::Constant(given.cols(), 1 / std::sqrt(squares.mean()));
   RotationOptions in_units = options;
-  if (!normalize)
+  if (!normalize) {
     in_units.delta = std::clamp(options.delta * std::pow(factor * units[0], 2), 1e-30, 1e30);
+  }
   const Point best = best_of_starts(given * units.asDiagonal(), in_units);
 
   turn(live, live) = is_promax ? promax(given, best.turn, options.power) : best.turn;

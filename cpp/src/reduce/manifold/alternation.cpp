@@ -199,8 +199,9 @@ void Alternation::project(Fit& fit) {
   RowVector errors = RowVector::Zero(ceil_div(count, simd::lanes<double>));
   const auto add_errors = [&](Range rows, auto square_of) {
     double sum = 0;
-    for (Index i = 0; i < rows.count; ++i)
+    for (Index i = 0; i < rows.count; ++i) {
       sum += weight_of(rows_.weights, rows.first + i) * square_of(i);
+    }
     errors[rows.first / simd::lanes<double>] = sum;
   };
   if (shape_.dimensions == 1) {
@@ -224,8 +225,9 @@ void Alternation::project(Fit& fit) {
                  [&](Range rows, const Sheet::Nearest* found) {
                    for (int axis = 0; axis < 2; ++axis) {
                      const double width = axes[axis].length / axes[axis].cells;
-                     for (Index i = 0; i < rows.count; ++i)
+                     for (Index i = 0; i < rows.count; ++i) {
                        coordinates_(axis, rows.first + i) = width * found[i].place[axis];
+                     }
                    }
                    add_errors(rows, [&](Index i) { return found[i].square; });
                  });

@@ -115,8 +115,9 @@ void orient_surface(RowMatrix& points, Index lines) {
   }
   RowVector heading = RowVector::Zero(points.cols());
   for (Index i = 0; i < lines; ++i) heading += line(i).row(across - 2) - line(i).row(1);
-  for (Index i = 0; i < lines && sign_of_largest(heading) < 0; ++i)
+  for (Index i = 0; i < lines && sign_of_largest(heading) < 0; ++i) {
     line(i).colwise().reverseInPlace();
+  }
 }
 
 }  // namespace

@@ -161,8 +161,9 @@ void PrincipalSurface::squared_distances(const DataView& data, std::span<double>
   check_columns(data, n_features());
   check_output(out.size(), data.rows());
   own.sheet.project(data, own.origin, newton_tol, [&](Range rows, const Sheet::Nearest* found) {
-    for (Index i = 0; i < rows.count; ++i)
+    for (Index i = 0; i < rows.count; ++i) {
       out[rows.first + i] = unscaled_square(found[i].square, own.factor, data);
+    }
   });
 }
 

@@ -95,8 +95,9 @@ Pilot run_pilot(const ScaledRows& all, double n_samples, Shape shape,
   const bool races = given.empty() && !options.pca_start && kept > shape.dimensions;
   const std::vector<Index> centers = races ? resolutions(plan, n_samples) : std::vector<Index>();
   const auto start_for = [&](Index i) -> Start {
-    if (i > 0 && shape.dimensions == 1)
+    if (i > 0 && shape.dimensions == 1) {
       return {backbone(scores, sample.weights, centers[i - 1]), {}};
+    }
     if (i > 0) return {{}, unrolled(scores, sample.weights, centers[i - 1])};
     if (given.empty()) return {{}, flat_coordinates(scores, pca.explained_variance, shape)};
     if (given.points.size() > 0) return {product(given.points, basis.transpose()), {}};

@@ -15,8 +15,9 @@ RowMatrix points_along(const Spline& curve, Index cols, double gap) {
   const Index cells = curve.axes[0].cells;
   const auto point = [&](Index i) { return curve.coefficients.row(curve.slot(i)); };
   double bends = 0;
-  for (Index i = 0; i < cells; ++i)
+  for (Index i = 0; i < cells; ++i) {
     bends += (point(i) - 2 * point(i + 1) + point(i + 2)).squaredNorm();
+  }
   // A chord of h cells strays from the curve by h^2 / 8 times the second derivative.
   const double needed = cells * std::sqrt(std::sqrt(bends / cells) / (8 * gap));
   const auto count = static_cast<Index>(std::clamp(needed, least_segments, most_segments));

@@ -107,8 +107,9 @@ Sheet::Local Sheet::expand(const double* row, const std::array<double, 2>& place
       for (int n = 0; n < 3; ++n) {
         Pack across = Pack::load(cells) * b[n][0];
         COVARY_UNROLL
-        for (Index l = 1; l < 4; ++l)
+        for (Index l = 1; l < 4; ++l) {
           across = fma(Pack::load(cells + l * width), Pack(b[n][l]), across);
+        }
         COVARY_UNROLL
         for (int m = 0; m < 3 - n; ++m) f[m][n] = fma(across, Pack(a[m][k]), f[m][n]);
       }

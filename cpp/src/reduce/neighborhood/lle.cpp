@@ -24,8 +24,9 @@ class Errors {
                           (options.modified ? 200 : 20 + set.objects().rows.cols() / 8.0);
     const auto for_each_object = [&](auto visit) {
       parallel_blocks(set.size(), block_rows, cycles, [&](Range rows) {
-        for (Index row = rows.first; row < rows.end(); ++row)
+        for (Index row = rows.first; row < rows.end(); ++row) {
           visit(row, local.gram(neighbors_, row));
+        }
       });
     };
     if (!options.modified) {
@@ -68,8 +69,9 @@ class Errors {
           const RowMatrix& weights = weights_[object];
           for (Index j = -1; j < weights.cols(); ++j) {
             double sum = 0;
-            for (Index set = 0; set < weights.rows(); ++set)
+            for (Index set = 0; set < weights.rows(); ++set) {
               sum += own(set) * (j < 0 ? -1 : weights(set, j));
+            }
             add(j < 0 ? object : neighbors_.indices[neighbors_.starts[object] + j], sum);
           }
         };
@@ -100,8 +102,9 @@ class Errors {
     for (Index object = 0; object < points.rows(); ++object) {
       for (const auto weights : weights_[object].rowwise()) {
         error = -points.row(object);
-        for (Index j = 0; j < weights.size(); ++j)
+        for (Index j = 0; j < weights.size(); ++j) {
           error += weights[j] * points.row(neighbors_.indices[neighbors_.starts[object] + j]);
+        }
         for (Index i = 0; i < error.size(); ++i) result.row(i) += error[i] * error;
       }
     }
@@ -120,8 +123,9 @@ Eigenpairs least_errors(const Errors& errors, Index size, Index count) {
   double shift = 0;
   {
     const Neighbors matrix = errors.squared();
-    for (Index row = 0; row < size; ++row)
+    for (Index row = 0; row < size; ++row) {
       shift += 16 * epsilon * matrix.distances[matrix.starts[row]] / size;
+    }
     if (!std::isfinite(shift)) fail({"the neighbours' weights overflow; raise reg"});
     cholesky.emplace(matrix);
   }
@@ -142,8 +146,9 @@ Places earliest_copies(const Neighbors& neighbors) {
   const Index count = std::ssize(neighbors.starts) - 1;
   Partition partition(count);
   for (Index row = 0; row < count; ++row) {
-    if (neighbors.distances[neighbors.starts[row]] == 0)
+    if (neighbors.distances[neighbors.starts[row]] == 0) {
       partition.join(row, neighbors.indices[neighbors.starts[row]]);
+    }
   }
   Places result(count);
   for (Index row = 0; row < count; ++row) result[row] = partition.find(row);
@@ -157,10 +162,12 @@ Lle fit_lle(const DataView& data, const LleOptions& options) {
   const Index wanted = options.n_neighbors;
   check_map_size(all.size(), options.n_components);
   check_at_least("reg", options.reg, 0);
-  if (wanted < 1 || wanted >= all.size())
+  if (wanted < 1 || wanted >= all.size()) {
     fail({"n_neighbors=", wanted, " must be at least 1 and below n_samples=", all.size()});
-  if (options.modified && wanted <= options.n_components)
+  }
+  if (options.modified && wanted <= options.n_components) {
     fail({"modified LLE needs n_neighbors above n_components"});
+  }
   require_memory(12.0 * all.size() * wanted * (wanted + 8), "LLE", "use fewer neighbours");
 
   Lle model;
@@ -219,13 +226,15 @@ void Lle::transform(const DataView& data, const OutputView& out) const {
       const RowVector weights = found.distances[first] == 0
                                     ? RowVector::Ones(1)
                                     : scorer.local.best(scorer.local.gram(found, row));
-      if (!weights.allFinite())
+      if (!weights.allFinite()) {
         fail({"the arithmetic overflows: row ", row, " is too far from the training objects"});
+      }
       out.visit([&](auto cells) {
         for (Index axis = 0; axis < cells.cols; ++axis) {
           double sum = 0;
-          for (Index j = 0; j < weights.size(); ++j)
+          for (Index j = 0; j < weights.size(); ++j) {
             sum += weights[j] * embedding(distinct[found.indices[first + j]], axis);
+          }
           narrow_into(cells(row, axis), sum);
         }
       });

@@ -70,16 +70,18 @@ RowMatrix LocalWeights::several(const RowMatrix& gram, double ratio) const {
   Index count = 1;
   for (; count + 1 < size; ++count) {
     const double small = pairs.values.tail(count + 1).sum();
-    if (small > 0 && !(small < (1 - 1e-9) * ratio * pairs.values.head(size - count - 1).sum()))
+    if (small > 0 && !(small < (1 - 1e-9) * ratio * pairs.values.head(size - count - 1).sum())) {
       break;
+    }
   }
   // A reflection gives all the small vectors the same sum, and the best weights make that up to 1.
   RowMatrix rows = pairs.vectors.bottomRows(count);
   RowVector mirror = -rows.rowwise().sum();
   const double common = mirror.norm() / std::sqrt(1.0 * count);
   mirror.array() += common;
-  if (mirror.norm() > 1e-12)
+  if (mirror.norm() > 1e-12) {
     rows -= (2 / mirror.squaredNorm() * mirror.transpose()).lazyProduct(product(mirror, rows));
+  }
   return rows.rowwise() + (1 - common) * best(gram);
 }
 

@@ -36,16 +36,25 @@ RowMatrix InnerProducts<T>::times(const RowMatrix& vectors) const {
     alignas(64) T squares[side * side];
     tiles_.for_each_tile(strips, [&](Range rows, Range cols, const T* tile) {
       square(rows, cols, tile, squares);
+      // Between short products, the next tile is fetched a piece at a time.
+      constexpr Index piece = 16, line = 64 / sizeof(T);
       const MatrixView<const T> block{squares, rows.count, cols.count, side};
-      panel_product<T>(block, in.at(cols.first, 0), width, out.at(rows.first - skipped, 0),
-                       Update::add);
-      if (rows.first == cols.first) return;
-      panel_product<T>(block.transposed(), in.at(rows.first, 0), width,
-                       out.at(cols.first - skipped, 0), Update::add);
+      const auto add = [&](MatrixView<const T> part, Range from, Range to, Index fetched) {
+        for (Index first = 0; first < part.rows; first += piece) {
+          for (Index i = 0; i < piece * side / 2; i += line)
+            simd::prefetch(tile, side * side + fetched + first * side / 2 + i);
+          panel_product<T>(part.block(first, 0, std::min(piece, part.rows - first), part.cols),
+                           in.at(from.first, 0), width, out.at(to.first + first - skipped, 0),
+                           Update::add);
+        }
+      };
+      add(block, cols, rows, 0);
+      if (rows.first != cols.first) add(block.transposed(), rows, cols, side * side / 2);
     });
   });
-  for (std::size_t chunk = 1; chunk < parts.size(); ++chunk)
+  for (std::size_t chunk = 1; chunk < parts.size(); ++chunk) {
     parts[0].bottomRows(parts[chunk].rows()) += parts[chunk];
+  }
   return centred_rows(-0.5 * parts[0].leftCols(vectors.rows()).transpose().template cast<double>());
 }
 
@@ -70,8 +79,9 @@ template <class T>
 Eigenpairs InnerProducts<T>::leading(Index count, double tol, double sign) const {
   constexpr Index few_objects = 64;
   const Index size = tiles_.count();
-  if (size <= std::max(few_objects, 8 * count))
+  if (size <= std::max(few_objects, 8 * count)) {
     return leading_eigen(view(RowMatrix(sign * dense())), count);
+  }
   const LanczosOptions options{
       .block = std::max<Index>(8, simd::lanes<T>), .tol = tol, .floor = tol / 1000};
   return largest_eigen([&](const RowMatrix& vectors) -> RowMatrix { return sign * times(vectors); },
@@ -137,8 +147,9 @@ void triangulate(const Triangulation& map, double* dissimilarities, const Output
     for (Index axis = 0; axis < cells.cols; ++axis) {
       const double value =
           map.unit * (as_eigen(map.weights).row(axis).dot(squares) + map.offset[axis]);
-      if (!std::isfinite(value))
+      if (!std::isfinite(value)) {
         fail({"the arithmetic overflows: row ", row, " is too far from the training objects"});
+      }
       narrow_into(cells(row, axis), value);
     }
   });
@@ -162,8 +173,9 @@ Vector orient(Matrix& embedding, bool turns, Triangulation* map) {
     points.col(axis) *= sign;
     turn.row(axis) *= sign;
     squares.push_back(column.squaredNorm());
-    if (!std::isfinite(squares.back()))
+    if (!std::isfinite(squares.back())) {
       fail({"the arithmetic overflows: the map's squares are too large; rescale the data"});
+    }
   }
   if (map) {
     const RowVector offset = as_eigen(map->offset) - center / map->unit;
@@ -180,8 +192,9 @@ Places draw_landmarks(Index size, Index count, Index n_components, std::uint64_t
   Places chosen;
   Random random(seed);
   for (Index i = 0; i < size && count < size; ++i) {
-    if (random.uniform() * (size - i) < count - std::ssize(chosen))
+    if (random.uniform() * (size - i) < count - std::ssize(chosen)) {
       chosen.push_back(static_cast<std::int32_t>(i));
+    }
   }
   return chosen;
 }

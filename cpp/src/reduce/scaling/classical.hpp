@@ -41,7 +41,7 @@ class InnerProducts {
   double constant_;
 };
 
-inline constexpr double exact_tol = 1e-10;
+inline constexpr double exact_tol = 1e-9;
 
 /// For `axes` and `row_means` that are in multiples of `unit`.
 Triangulation triangulation_of(const Axes& axes, const RowVector& row_means, double unit);

@@ -44,8 +44,9 @@ void fit_by_pca(ClassicalMds& model, const DataView& data, Index count) {
   }
   model.eigenvalues = orient(model.embedding, false);
   model.objects.count = data.rows();
-  if (data.rows() <= TrainingSet::most_kept)
+  if (data.rows() <= TrainingSet::most_kept) {
     model.objects.rows = prepare(model.objects.space, data);
+  }
 }
 
 }  // namespace
@@ -83,8 +84,9 @@ ClassicalMds fit_classical_mds(const DataView& data, const ClassicalMdsOptions& 
                         : to_matrix(axes.coordinates.transpose() / factor);
   if (few) {
     all.for_each_block_to(*few, model.landmarks, [&](Range rows, Padded<double> cells) {
-      for (Index i = 0; i < rows.count; ++i)
+      for (Index i = 0; i < rows.count; ++i) {
         model.place(cells.row(i), model.embedding, rows.first + i);
+      }
     });
   }
   model.eigenvalues = orient(model.embedding, few.has_value(), &model.triangulation);
@@ -99,8 +101,9 @@ void ClassicalMds::place(double* dissimilarities, const OutputView& out, Index r
   const Index self =
       constant > 0 ? std::find(dissimilarities, dissimilarities + anchors, 0.0) - dissimilarities
                    : 0;
-  for (Index j = 0; j < anchors && constant > 0; ++j)
+  for (Index j = 0; j < anchors && constant > 0; ++j) {
     dissimilarities[j] += j == self ? 0 : constant;
+  }
   triangulate(triangulation, dissimilarities, out, row);
 }
 

@@ -46,10 +46,10 @@ class Problem {
         tiles_(pairs_.table, pairs_.factor,
                "use ClassicalMDS with n_landmarks, or fit a sample and transform the rest") {
     if (options.pair_weights) {
-      check_finite(*options.pair_weights, "pair_weights");
       weights_ = GivenTable::among(*options.pair_weights, false, "weight");
-      if (weights_->rows() != set_.size())
+      if (weights_->rows() != set_.size()) {
         fail({"pair_weights is for ", weights_->rows(), " objects, but there are ", set_.size()});
+      }
       pairs_.given_weights = &*weights_;
       pairs_.weight_factor = weights_->unit_factor();
     }
@@ -80,8 +80,9 @@ class Problem {
         stress_->evaluate(Eigen::Map<RowVector>(start.data(), start.size())).value > 1e-11) {
       Random random(0);
       for (auto axis : start.rowwise()) {
-        for (Index i = 0; i < set_.size(); ++i)
+        for (Index i = 0; i < set_.size(); ++i) {
           axis[i] += 1e-4 * typical_ * (random.uniform() - 0.5);
+        }
       }
     }
     return stress_->improve(std::move(start), options_.max_iter, options_.eps);
@@ -110,8 +111,9 @@ class Problem {
     }
     check_finite(start, "init");
     RowMatrix cells = (as_eigen(start).rowwise() - as_eigen(start).row(0)).transpose();
-    if (cells.isZero(0) || !cells.allFinite())
+    if (cells.isZero(0) || !cells.allFinite()) {
       fail({"the points of init are all equal, or overflow"});
+    }
     cells *= unit_factor(cells.cwiseAbs().maxCoeff());
     Layout layout = padded(cells);
     layout *= assess(layout).scale;
@@ -144,8 +146,9 @@ class Problem {
     model.kruskal_stress = found.kruskal;
     model.raw_stress =
         found.raw / pairs_.factor / pairs_.weight_factor / (options_.sammon ? 1 : pairs_.factor);
-    if (!std::isfinite(model.raw_stress))
+    if (!std::isfinite(model.raw_stress)) {
       fail({"the arithmetic overflows: the stress is too large; rescale the data"});
+    }
     model.point_stress = to_vector(found.point_shares);
     model.stress_history = std::move(run.history);
     model.convergence = run.convergence;
@@ -153,8 +156,9 @@ class Problem {
     model.secondary_ties = options_.secondary_ties;
     model.sammon_floor = pairs_.sammon_floor / pairs_.factor;
     model.has_pair_weights = weights_.has_value();
-    if (weights_ && set_.size() <= TrainingSet::most_kept)
+    if (weights_ && set_.size() <= TrainingSet::most_kept) {
       model.pair_weights = condensed(*weights_);
+    }
     if (ordinal_) add_knots(model, found.scale / pairs_.factor);
     model.objects = set_.release();
     return model;
@@ -194,19 +198,23 @@ class Problem {
         sum = cells.isNaN().select(0, cells.square()).sum();
       }
       squares += copies * sum;
-      if (options_.sammon)
+      if (options_.sammon) {
         least = std::min<double>(
             least, (cells > 0).select(cells, std::numeric_limits<T>::infinity()).minCoeff());
+      }
     });
-    if (!(squares < 1e30))
+    if (!(squares < 1e30)) {
       fail({"the arithmetic overflows: the dissimilarities span too many powers of ten"});
+    }
     typical_ = std::sqrt(squares / std::max(1.0, set_.size() * (set_.size() - 1.0) - gaps));
-    if (options_.sammon && typical_ > 0)
+    if (options_.sammon && typical_ > 0) {
       pairs_.sammon_floor = std::max(least * (1 - 1e-6), 1e-9 * typical_);
-    if (gaps > 0)
+    }
+    if (gaps > 0) {
       for_each_tile([&](Range, Range, Cells cells) {
         cells = cells.isNaN().select(static_cast<T>(typical_), cells);
       });
+    }
     return gaps > 0;
   }
 
@@ -215,8 +223,9 @@ class Problem {
     weights_->fill(rows, cols, {weights, side});
     for (Index i = 0; i < rows.count; ++i) {
       for (Index j = 0; j < cols.count; ++j) {
-        if (weights[i * side + j] == 0 && rows.first + i != cols.first + j)
+        if (weights[i * side + j] == 0 && rows.first + i != cols.first + j) {
           tile[i * side + j] = std::numeric_limits<T>::quiet_NaN();
+        }
       }
     }
   }
@@ -255,10 +264,23 @@ Index objects_in(const DataView& data) {
 }  // namespace
 
 Mds fit_mds(const DataView& data, const MdsOptions& options) {
-  return with_precision(precision_for(objects_in(data), options), [&]<class T>() {
-    Problem<T> problem(data, options);
-    return problem.finish(problem.with_restarts(problem.first_run(options.n_components)));
-  });
+  constexpr double least_float32_stress = 1e-4;
+  const auto solve = [&](const MdsOptions& settings, Precision precision) {
+    return with_precision(precision, [&]<class T>() {
+      Problem<T> problem(data, settings);
+      return problem.finish(problem.with_restarts(problem.first_run(settings.n_components)));
+    });
+  };
+  const Precision precision = precision_for(objects_in(data), options);
+  Mds model = solve(options, precision);
+  if (precision == Precision::float64 || options.ordinal ||
+      model.kruskal_stress > least_float32_stress)
+    return model;
+  // A map that is nearly perfect has digits that float32 cannot see.
+  MdsOptions polish = options;
+  polish.start = std::move(model.embedding);
+  polish.n_init = 1;
+  return solve(polish, Precision::float64);
 }
 
 StressCurve stress_curve(const DataView& data, const MdsOptions& options) {

@@ -37,8 +37,9 @@ struct Placement {
     double stress = 0;
     for (int step = 0; step < most_steps; ++step) {
       distances.setConstant(1e-300);
-      for (Index axis = 0; axis < axes.rows(); ++axis)
+      for (Index axis = 0; axis < axes.rows(); ++axis) {
         distances += (axes.row(axis).array() - place[axis]).square();
+      }
       distances = distances.sqrt();
       stress = (weights * (distances - targets).square()).sum();
       ratios = weights * (1 - targets / distances);
@@ -63,8 +64,9 @@ struct Placement {
          ++tried) {
       left[nearest] = infinity;
       RowVector place = axes.col(nearest);
-      if (const double stress = settle(place, 12); stress < least)
+      if (const double stress = settle(place, 12); stress < least) {
         std::tie(least, best) = std::pair(stress, place);
+      }
     }
     settle(best, 2000);
     return best;
@@ -94,23 +96,27 @@ void Mds::transform(const DataView& data, const OutputView& out) const {
     }
     Placement placement{scorer.axes, given.isNaN().select(0, given),
                         (!given.isNaN()).cast<double>()};
-    if (placement.weights.isZero(0))
+    if (placement.weights.isZero(0)) {
       fail({"row ", row, " has no dissimilarity to any training object"});
+    }
     if (sammon_floor > 0) placement.weights *= sammon_floor / placement.targets.max(sammon_floor);
     placement.weights /= placement.weights.sum();
-    for (double& target : placement.targets)
+    for (double& target : placement.targets) {
       target = scorer.factor * (ordinal ? disparity_of(*this, target) : target);
+    }
     const RowVector place = placement.solve();
-    if (!place.allFinite())
+    if (!place.allFinite()) {
       fail({"the arithmetic overflows: row ", row, " is too far from the training objects"});
+    }
     return place;
   };
   scorer.reference.for_each_block(data, true, 200, [&](Range rows, Padded<double> cells) {
     for (Index row = rows.first; row < rows.end(); ++row) {
       const RowVector place = place_of(cells.row(row - rows.first), row) / scorer.factor;
       out.visit([&](auto target) {
-        for (Index axis = 0; axis < target.cols; ++axis)
+        for (Index axis = 0; axis < target.cols; ++axis) {
           narrow_into(target(row, axis), place[axis]);
+        }
       });
     }
   });

@@ -132,9 +132,10 @@ Evaluation MetricStress<T>::evaluate(const RowVector& x) {
     squares[chunk] = sum;
   });
   RowVector gradient = RowVector::Zero(x.size());
-  for (const auto& part : parts)
+  for (const auto& part : parts) {
     gradient +=
         Eigen::Map<const Eigen::RowVectorX<T>>(part.data(), x.size()).template cast<double>();
+  }
   return {squares.sum() / total_, 0, gradient * (2 / total_),
           curvature(object_weights_, dimensions, total_)};
 }

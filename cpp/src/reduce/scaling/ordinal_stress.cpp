@@ -36,8 +36,9 @@ void sort_keyed(std::span<Keyed> entries, std::span<Keyed> spare, int depth = 0)
   if (low == high) return;
   const Index buckets = std::min(size, most_buckets);
   const double factor = (buckets - 1) / (high - low);
-  if (depth > 4 || !(factor < infinity))
+  if (depth > 4 || !(factor < infinity)) {
     return void(std::ranges::stable_sort(entries, {}, &Keyed::key));
+  }
   const auto bucket = [&](const Keyed& entry) {
     return static_cast<Index>((entry.key - low) * factor);
   };
@@ -50,8 +51,9 @@ void sort_keyed(std::span<Keyed> entries, std::span<Keyed> spare, int depth = 0)
               entries.data() + starts[part.first]);
     for (Index i = part.first; i < part.end(); ++i) {
       const Index count = starts[i + 1] - starts[i];
-      if (count > few)
+      if (count > few) {
         sort_keyed(entries.subspan(starts[i], count), spare.subspan(starts[i], count), depth + 1);
+      }
     }
   });
   by_insertion();
@@ -116,16 +118,18 @@ void OrdinalStress::sort_ties(Range run) {
   static thread_local std::vector<Keyed> cells;
   cells.resize(std::max<std::size_t>(cells.size(), 2 * run.count));
   const auto entries = std::span(cells).first(run.count);
-  for (Index i = 0; i < run.count; ++i)
+  for (Index i = 0; i < run.count; ++i) {
     entries[i] = {distances_[run.first + i], pairs_[run.first + i], static_cast<std::uint32_t>(i)};
+  }
   sort_keyed(entries, std::span(cells).subspan(run.count, run.count), 1);
   for (Index i = 0; i < run.count; ++i) {
     distances_[run.first + i] = entries[i].key;
     pairs_[run.first + i] = entries[i].pair;
     if (!weights_.empty()) entries[i].key = weights_[run.first + entries[i].place];
   }
-  for (Index i = 0; i < run.count && !weights_.empty(); ++i)
+  for (Index i = 0; i < run.count && !weights_.empty(); ++i) {
     weights_[run.first + i] = entries[i].key;
+  }
   if (cells.size() > 1 << 20) cells = {};
 }
 
@@ -140,8 +144,9 @@ void OrdinalStress::regress(const RowMatrix& points) {
         const double *a = cells + pairs_[i].first * dimensions,
                      *b = cells + pairs_[i].second * dimensions;
         double square = 0;
-        for (Index axis = 0; axis < dimensions; ++axis)
+        for (Index axis = 0; axis < dimensions; ++axis) {
           square += (a[axis] - b[axis]) * (a[axis] - b[axis]);
+        }
         distances_[i] = std::sqrt(square);
       }
     });
@@ -152,11 +157,13 @@ void OrdinalStress::regress(const RowMatrix& points) {
         sort_ties(*run);
         continue;
       }
-      for (; done < run->first; ++done)
+      for (; done < run->first; ++done) {
         push_pool(parts[chunk], {done + 1, weight(done) * distances_[done], weight(done)});
+      }
       Pool pool{run->end(), 0, 0};
-      for (; done < run->end(); ++done)
+      for (; done < run->end(); ++done) {
         pool = {pool.end, pool.sum + weight(done) * distances_[done], pool.weight + weight(done)};
+      }
       push_pool(parts[chunk], pool);
     }
     push_values(parts[chunk], distances_.data(), weights, {done, range.end() - done});
@@ -222,8 +229,9 @@ Evaluation OrdinalStress::evaluate(const RowVector& x) {
 void OrdinalStress::for_each_pair(FunctionRef<void(Index, Pair, double)> visit) const {
   Index place = 0;
   for (const Pool& pool : pools_) {
-    for (const double disparity = pool.mean(); place < pool.end; ++place)
+    for (const double disparity = pool.mean(); place < pool.end; ++place) {
       visit(place, pairs_[place], disparity);
+    }
   }
 }
 

@@ -31,8 +31,9 @@ struct Shape {
 }  // namespace
 
 Procrustes procrustes(const DataView& target, const DataView& source, bool scales, bool reflects) {
-  if (target.rows() != source.rows())
+  if (target.rows() != source.rows()) {
     fail({"target has ", target.rows(), " rows, but source has ", source.rows()});
+  }
   const Index cols = std::max(target.cols(), source.cols());
   require_memory(48.0 * cols * (cols + target.rows()), "Procrustes analysis", "use fewer columns");
   const Shape to(target, cols, "target"), from(source, cols, "source");

@@ -57,8 +57,9 @@ void Pairs::fill(Range rows, Range cols, double* dissimilarities, double* weight
       row[j] = present ? row[j] * weight_factor : 0;
       cells[j] = present ? cells[j] * factor : 0;
     }
-    for (Index j = first; j < end && sammon_floor > 0; ++j)
+    for (Index j = first; j < end && sammon_floor > 0; ++j) {
       row[j] /= std::max(cells[j], sammon_floor);
+    }
     for (double* part : {cells, row}) {
       std::fill(part, part + first, 0.0);
       std::fill(part + end, part + side, 0.0);

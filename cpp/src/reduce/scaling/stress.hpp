@@ -28,8 +28,9 @@ struct Pairs {
       for_each_block({rows.first, size() - rows.first}, side, [&](Range cols) {
         fill(rows, cols, cells, weights);
         for (Index at = 0; at < rows.count * side; ++at) {
-          if (weights[at] > 0)
+          if (weights[at] > 0) {
             visit(rows.first + at / side, cols.first + at % side, cells[at], weights[at]);
+          }
         }
       });
     });
