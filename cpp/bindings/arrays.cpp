@@ -48,10 +48,22 @@ std::span<const double> span_of(const OptionalDoubles& array) {
   return {array->data(), static_cast<std::size_t>(array->size())};
 }
 
-Matrix matrix_of(const Doubles& array) {
-  Matrix result(array.shape(0), array.shape(1));
-  std::copy_n(array.data(), result.rows() * result.cols(), result.data());
+Vector vector_of(const OptionalDoubles& array) {
+  const std::span cells = span_of(array);
+  return {cells.begin(), cells.end()};
+}
+
+Matrix matrix_of(const OptionalDoubles& array) {
+  if (!array) return {};
+  Matrix result(array->shape(0), array->shape(1));
+  std::copy_n(array->data(), result.rows() * result.cols(), result.data());
   return result;
+}
+
+Metric metric_of(const py::tuple& values) {
+  const auto [name, p, inverse, categorical] =
+      values.cast<std::tuple<std::string, double, OptionalDoubles, std::vector<std::int32_t>>>();
+  return {name, p, matrix_of(inverse), categorical};
 }
 
 Output make_output(Precision precision, Index rows, Index cols) {

@@ -6,7 +6,7 @@
 
 #include <optional>
 
-#include "covary/matrix.hpp"
+#include "covary/distances.hpp"
 
 namespace covary::bindings {
 
@@ -14,13 +14,17 @@ namespace py = pybind11;
 
 /// Python has converted these already, so no cast is ever made.
 using Doubles = py::array_t<double, py::array::c_style>;
+using Codes = py::array_t<std::int32_t, py::array::c_style>;
 using OptionalDoubles = std::optional<Doubles>;
 
 /// Nothing unless `object` is exactly an ndarray: 2-D, aligned, and of native float32 or float64.
 std::optional<DataView> try_view(py::handle object);
 DataView view_of(py::handle object);
 std::span<const double> span_of(const OptionalDoubles& array);
-Matrix matrix_of(const Doubles& array);
+/// These two are empty for None.
+Vector vector_of(const OptionalDoubles& array);
+Matrix matrix_of(const OptionalDoubles& array);
+Metric metric_of(const py::tuple& values);
 
 struct Output {
   py::array array;

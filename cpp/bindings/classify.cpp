@@ -7,13 +7,7 @@ namespace {
 LdaOptions lda_options(const py::tuple& values) {
   const auto [priors, costs, shrinkage, ledoit_wolf, n_components, tol] =
       values.cast<std::tuple<OptionalDoubles, OptionalDoubles, double, bool, Index, double>>();
-  const std::span given = span_of(priors);
-  return {{given.begin(), given.end()},
-          costs ? matrix_of(*costs) : Matrix(),
-          shrinkage,
-          ledoit_wolf,
-          n_components,
-          tol};
+  return {vector_of(priors), matrix_of(costs), shrinkage, ledoit_wolf, n_components, tol};
 }
 
 void register_labels(py::module_& module) {

@@ -18,7 +18,7 @@ ModelClass<Model> manifold_class(py::module_& module, const char* name) {
 ManifoldOptions manifold_options(const py::tuple& values) {
   const auto [df, pca_start, coordinates, max_iter, tol] =
       values.cast<std::tuple<double, bool, OptionalDoubles, Index, double>>();
-  return {df, pca_start, coordinates ? matrix_of(*coordinates) : Matrix(), max_iter, tol};
+  return {df, pca_start, matrix_of(coordinates), max_iter, tol};
 }
 
 }  // namespace
@@ -33,8 +33,7 @@ void register_manifold(py::module_& module) {
                                        const OptionalDoubles& points,
                                        const OptionalDoubles& weights, py::handle observer) {
     const DataView data = view_of(rows);
-    const PrincipalCurveOptions options{manifold_options(settings), closed,
-                                        points ? matrix_of(*points) : Matrix()};
+    const PrincipalCurveOptions options{manifold_options(settings), closed, matrix_of(points)};
     return without_gil(
         [&, each = span_of(weights)] { return fit_principal_curve(data, options, each); },
         observer);

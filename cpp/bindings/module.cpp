@@ -9,5 +9,6 @@ PYBIND11_MODULE(_covary_core, module) {
   register_manifold(module);
   register_scaling(module);
   register_cluster(module);
+  register_mixture(module);
   register_classify(module);
 }

@@ -6,12 +6,6 @@
 namespace covary::bindings {
 namespace {
 
-Metric metric_of(const py::tuple& values) {
-  const auto [name, p, inverse, categorical] =
-      values.cast<std::tuple<std::string, double, OptionalDoubles, std::vector<std::int32_t>>>();
-  return {name, p, inverse ? matrix_of(*inverse) : Matrix(), categorical};
-}
-
 MdsOptions mds_options(const py::tuple& metric, const py::tuple& values) {
   const auto [count, ordinal, secondary, weights, sammon, start, random, n_init, max_iter, eps,
               seed] = values.cast<std::tuple<Index, bool, bool, py::object, bool, OptionalDoubles,
@@ -22,7 +16,7 @@ MdsOptions mds_options(const py::tuple& metric, const py::tuple& values) {
           secondary,
           weights.is_none() ? std::nullopt : std::optional(view_of(weights)),
           sammon,
-          start ? matrix_of(*start) : Matrix(),
+          matrix_of(start),
           random,
           n_init,
           max_iter,

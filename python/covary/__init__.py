@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from covary._base.exceptions import (
+    CollapseWarning,
     ConvergenceWarning,
     DataConversionWarning,
     DisconnectedWarning,
@@ -17,7 +18,21 @@ from covary._base.storage import load
 from covary._base.summary import Summary
 from covary._native import core as _core
 from covary.classify import LinearDiscriminantAnalysis
-from covary.cluster import KMeans
+from covary.cluster import (
+    AgglomerativeClustering,
+    GapStatistic,
+    GaussianMixture,
+    KMeans,
+    KMedoids,
+    ModelBasedClustering,
+    adjusted_rand_score,
+    cophenetic_correlation,
+    cut_tree,
+    gap_statistic,
+    linkage,
+    silhouette_samples,
+    silhouette_score,
+)
 from covary.distances import nearest_neighbors, pairwise_distances
 from covary.reduce import (
     CCA,
@@ -49,17 +64,23 @@ __all__ = [
     "CCA",
     "MDS",
     "PCA",
+    "AgglomerativeClustering",
     "ClassicalMDS",
+    "CollapseWarning",
     "ConvergenceWarning",
     "DataConversionWarning",
     "DisconnectedWarning",
     "FactorAnalysis",
+    "GapStatistic",
+    "GaussianMixture",
     "HeywoodWarning",
     "IdentificationWarning",
     "Isomap",
     "KMeans",
+    "KMedoids",
     "LinearDiscriminantAnalysis",
     "LocallyLinearEmbedding",
+    "ModelBasedClustering",
     "NotFittedError",
     "ParallelAnalysis",
     "PrincipalCurve",
@@ -70,8 +91,13 @@ __all__ = [
     "Rotation",
     "StressCurve",
     "Summary",
+    "adjusted_rand_score",
     "build_info",
+    "cophenetic_correlation",
+    "cut_tree",
+    "gap_statistic",
     "get_num_threads",
+    "linkage",
     "load",
     "nearest_neighbors",
     "pairwise_distances",
@@ -79,6 +105,8 @@ __all__ = [
     "procrustes",
     "rotate",
     "set_num_threads",
+    "silhouette_samples",
+    "silhouette_score",
     "stress_curve",
 ]
 

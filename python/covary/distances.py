@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from covary._base.exceptions import name_columns
-from covary._base.metrics import METRIC, read_objects, read_others
+from covary._base.exceptions import naming_columns
+from covary._base.metrics import METRIC, count_objects, read_objects, read_others
 from covary._base.parameters import BOOLEAN, NONE, check_arguments, integer
 from covary._base.types import Codes, Doubles, Floats, Names
 from covary._native import core
@@ -56,16 +56,12 @@ def pairwise_distances(
     if condensed and Y is not None:
         raise ValueError("condensed=True is for the distances among the rows of X; omit Y")
     rows, reference, measure, labels = _read(X, Y, metric, metric_params)
-    count = len(rows)
-    if metric == "precomputed" and Y is None and count == 1 and rows.tolist() != [[0]]:
-        count = (1 + math.isqrt(1 + 8 * rows.shape[1])) // 2
+    count = count_objects(rows, measure) if Y is None else len(rows)
     others = rows if reference is None else reference
     shape = (1, math.comb(count, 2)) if condensed else (count, count if Y is None else len(others))
     in_float = rows.dtype == others.dtype == np.float32
-    try:
+    with naming_columns(labels):
         found = core.pairwise_distances(rows, reference, measure, *shape, in_float)
-    except ValueError as error:
-        raise name_columns(error, labels) from None
     return found[0] if condensed else found
 
 
@@ -85,10 +81,8 @@ def nearest_neighbors(
     """
     check_arguments("nearest_neighbors", _RULES, {"metric": metric, "n_neighbors": n_neighbors})
     rows, reference, measure, labels = _read(X, Y, metric, metric_params)
-    try:
+    with naming_columns(labels):
         distances, indices = core.nearest_neighbors(rows, reference, measure, n_neighbors)
-    except ValueError as error:
-        raise name_columns(error, labels) from None
     return distances.reshape(-1, n_neighbors), indices.reshape(-1, n_neighbors)
 
 

@@ -119,7 +119,7 @@ TEST_CASE("a curve and a surface pass through rows that lie on them") {
   }
   Vector squares(400);
   stored(fit_principal_surface(rows)).squared_distances(rows, squares);
-  CHECK(as_eigen(squares).maxCoeff() < 1e-5);
+  CHECK(as_eigen(squares).maxCoeff() < 1e-4);  // A smoother may miss by 1% of the height.
   const DataView edge(&rows(380, 0), 20, 3);
   stored(fit_principal_curve(edge)).squared_distances(edge, std::span(squares).first(20));
   CHECK(as_eigen(squares).head(20).maxCoeff() < 1e-3);

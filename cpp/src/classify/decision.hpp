@@ -6,7 +6,7 @@
 #include <cstdint>
 
 #include "covary/matrix.hpp"
-#include "numeric/panel.hpp"
+#include "numeric/softmax.hpp"
 
 namespace covary {
 
@@ -15,9 +15,6 @@ void check_costs(const Matrix& costs, Index classes);
 
 /// `priors`, or if empty the classes' weights, summing to 1. A class with no weight gets 0.
 Vector effective_priors(const Vector& priors, const Vector& class_weights);
-
-template <class T>
-void to_probabilities(Padded<T> scores, Index classes, Index rows, bool logarithms = false);
 
 /// Spoils `scores`. With no costs, picks the likeliest class. A tie goes to the lower class.
 template <class T>

@@ -18,7 +18,9 @@ std::optional<Cholesky> Cholesky::of(Matrix matrix, double least_eigenvalue, dou
   result.upper_ = std::move(matrix);
   if (result.upper_.empty()) return result;
   if (!result.factorize(least_eigenvalue, zero)) return std::nullopt;
-  if (!(result.estimate_smallest_eigenvalue() > least_eigenvalue)) return std::nullopt;
+  if (least_eigenvalue > 0 && !(result.estimate_smallest_eigenvalue() > least_eigenvalue)) {
+    return std::nullopt;
+  }
   return result;
 }
 

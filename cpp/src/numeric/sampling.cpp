@@ -18,7 +18,7 @@ Matrix Sample::cells(const DataView& data) const {
   return result;
 }
 
-Sample representative_rows(Index rows, Weights weights, Index most) {
+Sample representative_rows(Index rows, Weights weights, Index most, std::uint64_t seed) {
   Sample sample;
   if (rows - std::ranges::count(weights, 0.0) <= most) {
     for (Index row = 0; row < rows; ++row) {
@@ -30,7 +30,7 @@ Sample representative_rows(Index rows, Weights weights, Index most) {
   }
   const double total =
       weights.empty() ? rows : std::accumulate(weights.begin(), weights.end(), 0.0);
-  Random random(0);  // A fixed place in each stretch could fall in step with the order of the rows.
+  Random random(seed);  // A fixed place in each stretch could fall in step with the rows' order.
   double passed = 0;
   for (Index stretch = 0, row = 0; stretch < most; ++stretch) {
     const double place = (stretch + random.uniform()) / most * total;

@@ -16,7 +16,7 @@ struct Sample {
 };
 
 /// Every row of positive weight if there are at most `most`. Otherwise one from each of `most`
-/// stretches of equal weight, the same in every run.
-Sample representative_rows(Index rows, Weights weights, Index most);
+/// stretches of equal weight, the same for one `seed`.
+Sample representative_rows(Index rows, Weights weights, Index most, std::uint64_t seed = 0);
 
 }  // namespace covary

@@ -4,6 +4,8 @@ import functools
 import re
 import sys
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, TypeVar
 
 from covary._base.types import Names
@@ -43,6 +45,10 @@ class DisconnectedWarning(UserWarning):
     """The graph of neighbours was in pieces, which were joined by their shortest links."""
 
 
+class CollapseWarning(UserWarning):
+    """A component of a mixture has next to no spread in some direction."""
+
+
 def _rebuild(kind: type[E], message: str) -> E:
     return compatible(kind)(message)
 
@@ -79,3 +85,11 @@ def name_columns(error: E, names: Names) -> E:
     message = re.sub(r"\bcolumn \d+", lambda match: by_number.get(match[0], match[0]), str(error))
     error.args = (message,)
     return error
+
+
+@contextmanager
+def naming_columns(names: Names) -> Iterator[None]:
+    try:
+        yield
+    except ValueError as error:
+        raise name_columns(error, names) from None

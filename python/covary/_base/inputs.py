@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from covary._base.types import Array, Doubles, Floats, Names
+from covary._base.types import Array, Codes, Doubles, Floats, Names
 from covary._native import core
 
 
@@ -79,6 +79,14 @@ def read_numbers(values: Any, name: str, ndim: int, labels: Any = ()) -> Doubles
     if array.ndim != ndim or array.size == 0:
         raise ValueError(f"{name} must be a {ndim}D array of numbers, but has shape {array.shape}")
     return np.ascontiguousarray(_as_floats(array, name, None), dtype=np.float64)
+
+
+def read_places(values: Any, name: str) -> Codes:
+    """A list of counts, or of row numbers."""
+    numbers = read_numbers(values, name, 1)
+    if not (np.abs(numbers) < 2**31).all() or (numbers % 1).any():
+        raise ValueError(f"{name} must list whole numbers; got {values!r}")
+    return numbers.astype(np.int32)
 
 
 def read_weights(weights: Any, rows: int) -> Doubles | None:

@@ -1,5 +1,6 @@
 """Metrics by name, and the tables that they take: rows, mixed frames or dissimilarities."""
 
+import math
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -77,6 +78,20 @@ def read_pairs(pairs: Any, name: str) -> Floats:
     if as_frame(pairs) is None and not np.ma.isMaskedArray(pairs):
         pairs = as_array(pairs, name)
     return read_table(pairs[None] if getattr(pairs, "ndim", 2) == 1 else pairs, name, True)[0]
+
+
+def count_objects(rows: Floats, metric: "_Metric") -> int:
+    """Of what `read_objects` returned."""
+    is_condensed = metric[0] == "precomputed" and len(rows) == 1 and (rows.size > 1 or rows.any())
+    return (1 + math.isqrt(1 + 8 * rows.size)) // 2 if is_condensed else len(rows)
+
+
+def flat_as_precomputed(
+    X: Any, metric: str, parameters: dict[str, Any]
+) -> tuple[str, dict[str, Any]]:
+    """As in SciPy, a flat array holds condensed distances, whatever the metric says."""
+    is_flat = as_frame(X) is None and as_array(X, "X").ndim == 1
+    return ("precomputed", {}) if is_flat else (metric, parameters)
 
 
 def _labels(X: Any) -> Any:

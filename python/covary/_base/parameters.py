@@ -58,7 +58,9 @@ NONE = Rule("None", lambda value: value is None)
 BOOLEAN = Rule("True or False", lambda value: isinstance(value, bool | np.bool_))
 CALLABLE = Rule("a function", callable)
 DICT = Rule("a dict", lambda value: isinstance(value, dict))
-ARRAY = Rule("an array", lambda value: isinstance(value, list | tuple) or hasattr(value, "shape"))
+ARRAY = Rule(
+    "an array", lambda value: isinstance(value, list | tuple | range) or hasattr(value, "shape")
+)
 VERBOSE = BOOLEAN | integer(0)
 RANDOM_STATE = (
     integer(0, 2**64 - 1)

@@ -25,7 +25,7 @@ def _storable(value: Any, default: Any) -> Any:
     if isinstance(value, dict):
         return {str(key): _storable(item, None) for key, item in value.items()}
     array = np.asarray(value)
-    return array.tolist() if array.dtype.kind in "biuf" else default
+    return array.tolist() if array.dtype.kind in "biufU" else default
 
 
 def to_file(estimator: "Estimator[Any]") -> core.ModelFile:

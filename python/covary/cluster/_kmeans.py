@@ -19,14 +19,14 @@ from covary._base.parameters import (
 )
 from covary._base.runtime import observed
 from covary._base.summary import Summary, Table, numbered
-from covary._base.transformer import Transformer
-from covary._base.types import Codes, Doubles, Floats
+from covary._base.types import Doubles, Floats
 from covary._native import core
+from covary.cluster._prototypes import Prototypes
 
 _RANDOM_STARTS = 10  # What n_init="auto" means for starts that are cheap but poor.
 
 
-class KMeans(Transformer[core.KMeans]):
+class KMeans(Prototypes[core.KMeans]):
     """k-means: the centres that minimise the squared distances of the rows to the nearest.
 
     The result is exactly that of Lloyd's iteration in double precision. Clusters keep the order
@@ -71,7 +71,6 @@ class KMeans(Transformer[core.KMeans]):
     """
 
     _model_type = core.KMeans
-    _estimator_kind = "clusterer"
     _rules: ClassVar[dict[str, Rule]] = {
         "n_clusters": integer(1),
         "init": one_of("k-means++", "random") | ARRAY | CALLABLE,
@@ -85,14 +84,9 @@ class KMeans(Transformer[core.KMeans]):
     }
 
     cluster_centers_ = Fitted[Doubles]("centers")
-    labels_ = Fitted[Codes]()
-    inertia_ = Fitted[float]()
-    cluster_sizes_ = Fitted[Doubles]("cluster_weights")
     within_ss_ = Fitted[Doubles]()
     between_ss_ = Fitted[float]()
     total_ss_ = Fitted[float]()
-    n_iter_ = Fitted[int]("convergence.iterations")
-    converged_ = Fitted[bool]("convergence.converged")
 
     def __init__(
         self,
@@ -129,24 +123,6 @@ class KMeans(Transformer[core.KMeans]):
         """
         return self._fit_rows(X, sample_weight, partial=True)
 
-    def fit_predict(self, X: Any, y: Any = None, sample_weight: Any = None) -> Codes:
-        """Fit, and return a copy of `labels_`."""
-        return self.fit(X, sample_weight=sample_weight).labels_.copy()
-
-    def predict(self, X: Any) -> Codes:
-        """Each row's nearest centre."""
-        return self._score(core.KMeans.predict, X)
-
-    def transform(self, X: Any) -> Any:
-        """The Euclidean distances to the centres, of shape (n_samples, n_clusters)."""
-        return self._transform(core.KMeans.transform, X)
-
-    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
-        """Minus the weighted squared distances of X to the nearest centres."""
-        rows = self._read(X)
-        weights = read_weights(sample_weight, len(rows))
-        return -self._score(lambda model, rows: float(model.inertia_of(rows, weights)), rows)
-
     def summary(self) -> Summary:
         """The sizes, sums of squares and centres, as from R's `kmeans`."""
         names = numbered("cluster ", self._n_outputs(), first=0)
@@ -161,9 +137,6 @@ class KMeans(Transformer[core.KMeans]):
         clusters = Table("Clusters", names, ["Size", "Within SS"], sums)
         centers = Table("Centres", self._column_names(), names, self.cluster_centers_.T)
         return Summary(lines, [clusters, centers])
-
-    def _n_outputs(self) -> int:
-        return self._fitted().n_clusters()
 
     def _given_starts(self, rows: Floats, n_init: int, seed: int) -> list[Doubles]:
         if not callable(self.init):

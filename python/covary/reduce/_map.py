@@ -7,8 +7,8 @@ import numpy as np
 
 from covary._base.estimator import Fitted
 from covary._base.exceptions import DisconnectedWarning, RankWarning, warn
-from covary._base.metrics import METRIC, read_objects, read_others
-from covary._base.parameters import DICT, NONE, Rule, integer, one_of
+from covary._base.objects import OnObjects
+from covary._base.parameters import NONE, Rule, integer, one_of
 from covary._base.summary import numbered
 from covary._base.transformer import Transformer
 from covary._base.types import Doubles, Floats
@@ -28,16 +28,10 @@ ROUTES = {
 }
 
 
-class Map(Transformer[Model]):
-    _rules: ClassVar[dict[str, Rule]] = {
-        "n_components": integer(1),
-        "metric": METRIC,
-        "metric_params": DICT | NONE,
-    }
+class Map(OnObjects[Model], Transformer[Model]):
+    _rules: ClassVar[dict[str, Rule]] = OnObjects._rules | {"n_components": integer(1)}
 
     embedding_ = Fitted[Doubles]()
-    metric: Any
-    metric_params: dict[str, Any] | None
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Fit to rows; or with metric="precomputed", to square or condensed dissimilarities."""
@@ -55,24 +49,6 @@ class Map(Transformer[Model]):
 
     def _solve(self, rows: Floats, metric: "_Metric") -> Model:
         raise NotImplementedError
-
-    def _warn(self) -> None:
-        raise NotImplementedError
-
-    def _metric(self) -> tuple[str, dict[str, Any] | None]:
-        return self.metric, self.metric_params
-
-    def _fit_objects(self, X: Any, solve: Callable[[Floats, "_Metric"], Model]) -> Self:
-        self._check_parameters()
-        cells, metric, levels = read_objects(X, *self._metric())
-        self._fit(cells, lambda _, rows: solve(rows, metric))
-        self._levels = levels
-        self._warn()
-        return self
-
-    def _read(self, X: Any) -> Floats:
-        metric = self._started().field("objects.space.metric")
-        return super()._read(read_others(X, metric, self._levels, self._columns))
 
     def _n_outputs(self) -> int:
         return self._fitted().n_components()
@@ -105,9 +81,3 @@ class Map(Transformer[Model]):
                 f"the graph of neighbours has {pieces} connected components, which were joined by "
                 "their shortest links; more neighbours would give a sounder map",
             )
-
-    def __sklearn_tags__(self) -> Any:
-        tags, metric = super().__sklearn_tags__(), self._metric()[0]
-        tags.input_tags.pairwise = tags.input_tags.positive_only = metric == "precomputed"
-        tags.input_tags.allow_nan = metric == "gower"
-        return tags

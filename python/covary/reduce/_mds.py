@@ -3,7 +3,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 import numpy as np
 
 from covary._base.estimator import Fitted
-from covary._base.exceptions import name_columns, warn_unless_converged
+from covary._base.exceptions import naming_columns, warn_unless_converged
 from covary._base.inputs import read_numbers
 from covary._base.metrics import METRIC, read_objects, read_pairs
 from covary._base.parameters import (
@@ -224,11 +224,9 @@ def stress_curve(
     model = MDS(max_components, init="classical_mds", **options)
     model._check_parameters()
     cells, metric, _ = read_objects(X, *model._metric())
-    try:
+    with naming_columns(cells.labels):
         stress, maps, converged = observed(
             model.verbose, core.stress_curve, cells.rows, metric, model._options(None, pair_weights)
         )
-    except ValueError as error:
-        raise name_columns(error, cells.labels) from None
     warn_unless_converged(converged, "a map of the stress curve", model.max_iter)
     return StressCurve(np.arange(1, len(stress) + 1), stress, maps)

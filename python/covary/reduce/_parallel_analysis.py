@@ -1,6 +1,6 @@
 from typing import Any, NamedTuple
 
-from covary._base.exceptions import name_columns
+from covary._base.exceptions import naming_columns
 from covary._base.inputs import read_table
 from covary._base.parameters import (
     BOOLEAN,
@@ -81,8 +81,6 @@ def parallel_analysis(
     check_arguments("parallel_analysis", _RULES, {k: v for k, v in locals().items() if k != "X"})
     rows, labels = read_table(X, "X", takes_missing=True)
     options = n_iter, quantile, scale, correlation == "polychoric", permute
-    try:
+    with naming_columns(labels):
         found = core.parallel_analysis(rows, n_samples, *options, seed_from(random_state))
-    except ValueError as error:
-        raise name_columns(error, labels) from None
     return ParallelAnalysis(*found)

@@ -65,6 +65,16 @@ class Collector {
   std::vector<Entry> found_;
 };
 
+/// A bit for each of 32 `keys`.
+template <class T>
+COVARY_INLINE std::uint32_t lanes_at_most(const T* keys, T most) {
+  std::uint32_t within = 0;
+  for (std::uint32_t lane = 0; lane < 32; ++lane) {
+    within |= std::uint32_t{keys[lane] <= most} << lane;
+  }
+  return within;
+}
+
 /// Calls `visit(lane)` for those of 32 `keys` that may be at most `limit()`.
 template <class T, class Limit, class Visit>
 COVARY_INLINE void for_each_within(const T* keys, Index count, Limit limit, Visit visit) {
@@ -74,11 +84,7 @@ COVARY_INLINE void for_each_within(const T* keys, Index count, Limit limit, Visi
     least = min(least, Pack::load(keys + lane));
   }
   if (count == 32 && least.least() > limit()) return;
-  std::uint32_t within = 0;
-  const T most = limit();
-  for (std::uint32_t lane = 0; lane < 32; ++lane) {
-    within |= std::uint32_t{keys[lane] <= most} << lane;
-  }
+  std::uint32_t within = lanes_at_most<T>(keys, limit());
   if (count < 32) within &= (std::uint32_t{1} << count) - 1;
   for (; within; within &= within - 1) visit(std::countr_zero(within));
 }

@@ -132,8 +132,8 @@ GivenTable GivenTable::to(const DataView& data, Index count, bool takes_gaps) {
   return {data, data.rows(), count, 0};
 }
 
-GivenTable GivenTable::kept(const Matrix& pairs, Index count) {
-  return {pairs, count, count, count};
+GivenTable GivenTable::unchecked(const DataView& data, Index count) {
+  return {data, count, count, data.rows() == count && data.cols() == count ? 0 : count};
 }
 
 GivenTable GivenTable::part(Places rows, Places cols) const {
@@ -153,19 +153,21 @@ double GivenTable::at(Index row, Index col) const {
 }
 
 void GivenTable::fill(Range rows, Range cols, Padded<double> out) const {
-  const bool is_whole = row_list_.empty() && col_list_.empty();
   data_.visit([&](auto cells) {
-    for (Index i = rows.first; i < rows.end(); ++i) {
-      double* const row = out.row(i - rows.first) - cols.first;
+    for (Index index = rows.first; index < rows.end(); ++index) {
+      const Index i = row_list_.empty() ? index : row_list_[index];
+      double* const row = out.row(index - rows.first) - cols.first;
       // From `first` on, the cells are evenly spaced.
-      const Index first = !is_whole   ? cols.end()
-                          : triangle_ ? std::clamp(i + 1, cols.first, cols.end())
-                                      : cols.first;
-      for (Index j = cols.first; j < first; ++j) {
-        const double cell = !is_whole ? GivenTable::at(i, j)
-                            : j == i  ? 0
-                                      : cells(0, pair_place(triangle_, j, i));
-        row[j] = cell < 0 ? std::numeric_limits<double>::quiet_NaN() : cell;
+      const Index first = !col_list_.empty() ? cols.end()
+                          : triangle_        ? std::clamp(i + 1, cols.first, cols.end())
+                                             : cols.first;
+      for (Index place = cols.first; place < first; ++place) {
+        const Index j = col_list_.empty() ? place : col_list_[place];
+        const double cell = !triangle_ ? cells(i, j)
+                            : j == i
+                                ? 0
+                                : cells(0, pair_place(triangle_, std::min(i, j), std::max(i, j)));
+        row[place] = cell < 0 ? std::numeric_limits<double>::quiet_NaN() : cell;
       }
       const Index start =
           triangle_ ? pair_place(triangle_, i, 0) * cells.col_stride : i * cells.row_stride;

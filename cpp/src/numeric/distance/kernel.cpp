@@ -115,7 +115,7 @@ Panels<T>::Panels(MatrixView<const T> rows, std::span<const std::int32_t> order)
 template <class T>
 void Panels<T>::measure(const Measure& measure, MatrixView<const T> rows, Index panel,
                         Padded<T> out) const {
-  const T* const cells = &cells_[panel * cols_ * width];
+  const T* const cells = this->cells(panel);
   if (measure.sum == Sum::squares) return measure_panel<Sum::squares>(rows, cells, out);
   if constexpr (std::is_same_v<T, double>) {
     switch (measure.sum) {

@@ -19,6 +19,12 @@ class Panels {
   Index count() const { return count_; }
   /// out(i, j) is the key of rows(i) and row j of the panel. In float, only for `Sum::squares`.
   void measure(const Measure& measure, MatrixView<const T> rows, Index panel, Padded<T> out) const;
+  /// The panel's first column, which the others follow.
+  const T* cells(Index panel) const { return &cells_[panel * cols_ * width]; }
+  void replace(Index place, const T* row) {
+    T* const cells = &cells_[place / width * cols_ * width + place % width];
+    for (Index col = 0; col < cols_; ++col) cells[col * width] = row[col];
+  }
 
  private:
   Index count_ = 0;

@@ -161,7 +161,8 @@ Neighbors NeighborSearch::find(const TrainingSet& set, Wish wish) const {
 }
 
 Neighbors NeighborSearch::find_in_tree(const Matrix& queries, const Wish& wish) const {
-  const Places shared = wish.labels ? tree_->shared_labels(wish.labels) : Places(), none;
+  const auto label = [&](Index place) { return wish.labels[tree_->order()[place]]; };
+  const Places shared = wish.labels ? tree_->shared_labels(label) : Places(), none;
   const Places& order =
       &queries == &objects_.rows ? tree_->order() : none;  // Then the cache helps.
   const auto search = [&](Range block, Collector* collectors) {

@@ -25,7 +25,7 @@ TrainingSet::TrainingSet(Objects objects) : objects_(std::move(objects)), takes_
          {"the model did not keep the dissimilarities of its objects, as it does for up to ",
           most_kept});
   }
-  if (objects_.space.is_precomputed()) given_ = GivenTable::kept(objects_.pairs, size());
+  if (objects_.space.is_precomputed()) given_ = GivenTable::unchecked(objects_.pairs, size());
 }
 
 TrainingSet::TrainingSet(const TrainingSet& all, const Places& chosen)

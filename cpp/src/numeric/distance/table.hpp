@@ -65,8 +65,8 @@ class GivenTable : public Table {
                           std::string_view name = "dissimilarity");
   /// Of new objects to `count` others. Checks them.
   static GivenTable to(const DataView& data, Index count, bool takes_gaps);
-  /// Of what `Objects` keeps.
-  static GivenTable kept(const Matrix& pairs, Index count);
+  /// Of cells that the library wrote itself, square or condensed, among `count` objects.
+  static GivenTable unchecked(const DataView& data, Index count);
 
   /// Only the listed rows and columns; an empty list is all.
   GivenTable part(Places rows, Places cols) const;

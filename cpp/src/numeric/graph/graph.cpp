@@ -37,16 +37,16 @@ void for_each_link(const Neighbors& graph, auto visit) {
 
 }  // namespace
 
-Partition::Partition(Index count) : parents_(count), pieces_(count) {
+DisjointSets::DisjointSets(Index count) : parents_(count), pieces_(count) {
   std::iota(parents_.begin(), parents_.end(), 0);
 }
 
-std::int32_t Partition::find(Index object) {
+std::int32_t DisjointSets::find(Index object) {
   while (parents_[object] != object) object = parents_[object] = parents_[parents_[object]];
   return static_cast<std::int32_t>(object);
 }
 
-bool Partition::join(Index first, Index second) {
+bool DisjointSets::join(Index first, Index second) {
   const std::int32_t a = find(first), b = find(second);
   if (a == b) return false;
   parents_[std::max(a, b)] = std::min(a, b);
@@ -58,7 +58,7 @@ bool Partition::join(Index first, Index second) {
 std::vector<Link> joining_links(const TrainingSet& set, const NeighborSearch& search,
                                 const Neighbors& neighbors) {
   const Index count = set.size();
-  Partition partition(count);
+  DisjointSets partition(count);
   for_each_link(neighbors, [&](Index from, Index to, double) { partition.join(from, to); });
   std::vector<Link> links;
   while (partition.pieces() > 1) {

@@ -12,9 +12,9 @@ struct Link {
 };
 
 /// Sets of objects that merge.
-class Partition {
+class DisjointSets {
  public:
-  explicit Partition(Index count);
+  explicit DisjointSets(Index count);
 
   Index pieces() const { return pieces_; }
   /// The earliest object of the set.

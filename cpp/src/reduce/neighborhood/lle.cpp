@@ -144,7 +144,7 @@ Eigenpairs least_errors(const Errors& errors, Index size, Index count) {
 /// For each object, the earliest that is at distance 0 from it.
 Places earliest_copies(const Neighbors& neighbors) {
   const Index count = std::ssize(neighbors.starts) - 1;
-  Partition partition(count);
+  DisjointSets partition(count);
   for (Index row = 0; row < count; ++row) {
     if (neighbors.distances[neighbors.starts[row]] == 0) {
       partition.join(row, neighbors.indices[neighbors.starts[row]]);

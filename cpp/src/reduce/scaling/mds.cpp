@@ -20,7 +20,7 @@ Precision precision_for(Index objects, const MdsOptions& options) {
 }
 
 void check_connected(const Pairs& pairs) {
-  Partition partition(pairs.size());
+  DisjointSets partition(pairs.size());
   bool has_length = false;
   pairs.for_each([&](Index i, Index j, double cell, double) {
     if (partition.pieces() > 1) partition.join(i, j);

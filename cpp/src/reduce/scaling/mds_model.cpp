@@ -132,7 +132,7 @@ Matrix Mds::disparities() const {
   }
   require_memory(8.0 * count * count, "the disparities",
                  "work with kruskal_stress and point_stress");
-  const GivenTable weights = GivenTable::kept(pair_weights, count);
+  const GivenTable weights = GivenTable::unchecked(pair_weights, count);
   const double factor = set.table().unit_factor();
   const Pairs pairs{set.table(), factor, has_pair_weights ? &weights : nullptr,
                     has_pair_weights ? weights.unit_factor() : 1, sammon_floor * factor};

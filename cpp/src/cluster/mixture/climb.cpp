@@ -1,0 +1,85 @@
+#include "cluster/mixture/climb.hpp"
+
+#include <cmath>
+
+#include "base/fail.hpp"
+
+namespace covary {
+
+Climb::Climb(const MixtureProblem& problem, const Family& family, Gaussians start, bool gives_up)
+    : problem_(&problem),
+      family_(family),
+      gives_up_(gives_up),
+      maximizer_(problem, family),
+      expectation_{std::move(start)} {
+  maximize();
+}
+
+Climb& Climb::maximize() {
+  if (mixture_ || history_.empty()) mixture_ = maximizer_.step(expectation_.moments, gives_up_);
+  is_evaluated_ = false;
+  return *this;
+}
+
+void Climb::replace(Gaussians components) {
+  auto roots = inverse_roots(components);
+  if (!roots) fail({"precisions_init is too close to singular"});
+  mixture_ = {std::move(components), std::move(*roots)};
+}
+
+Climb& Climb::run(double tol, Index max_iter) {
+  const std::string_view stage = family_.hard ? "CEM" : "EM";
+  for (converged_ = false; mixture_ && !converged_ && std::ssize(history_) < max_iter;) {
+    if (is_evaluated_ && maximize().has_failed()) break;
+    expectation_ = expect(*problem_, density(), family_.hard, family_.gather());
+    is_evaluated_ = true;
+    double value =
+        family_.hard ? expectation_.classification_likelihood : expectation_.mixture_likelihood;
+    value /= problem_->n_samples;
+    if (family_.hard && family_.equal_proportions) value += std::log(components().count());
+    const double change = std::abs(value - objective());
+    converged_ = change < tol || (family_.hard && change <= 1e-13 * std::abs(value));
+    history_.push_back(value);
+    report({stage, std::ssize(history_), max_iter, value});
+    check_cancelled();
+  }
+  return *this;
+}
+
+bool Climb::beats(const Climb& other) const {
+  constexpr double tie = 1e-10;  // One optimum, found twice, differs by rounding.
+  if (has_failed() || other.has_failed()) return !has_failed();
+  if (has_collapsed() != other.has_collapsed()) return other.has_collapsed();
+  return objective() > other.objective() + tie;
+}
+
+GaussianMixture Climb::model() const {
+  GaussianMixture result;
+  result.covariance_model = family_.model.name();
+  result.equal_proportions = family_.equal_proportions;
+  result.weights = to_vector(components().weights / components().weights.sum());
+  result.means = to_matrix(components().means);
+  result.covariances = to_matrix(components().covariances);
+  result.history = history_;
+  result.collapsed = collapsed();
+  result.constant_columns = problem_->constant_columns;
+  result.convergence = {converged_, std::ssize(history_)};
+  result.labels.resize(problem_->data.rows());
+  result.likelihood = result.likelihood_of(problem_->data, problem_->weights, result.labels);
+  return result;
+}
+
+MixtureLikelihood likelihood_from(const Expectation& expectation, double n_samples,
+                                  const Family& family, Index count, Index cols) {
+  const double parameters = family.model.parameters(count, cols, family.equal_proportions);
+  const double mixture = expectation.mixture_likelihood, penalty = parameters * std::log(n_samples);
+  const double classification = expectation.classification_likelihood;
+  return {n_samples,
+          mixture,
+          classification + (family.equal_proportions ? n_samples * std::log(count) : 0),
+          2 * (parameters - mixture),
+          penalty - 2 * mixture,
+          penalty - 2 * classification};
+}
+
+}  // namespace covary

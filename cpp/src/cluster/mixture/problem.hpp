@@ -1,0 +1,38 @@
+#pragma once
+
+#include "cluster/mixture/expectation.hpp"
+#include "covary/lazy.hpp"
+#include "numeric/sampling.hpp"
+
+namespace covary {
+
+/// The rows that a mixture is fitted to, with what every start needs to know of them.
+class MixtureProblem : public WeightedRows {
+ public:
+  /// Checks the rows.
+  MixtureProblem(const DataView& rows, Weights row_weights);
+
+  Index cols() const { return data.cols(); }
+  /// Throws unless the rows, and the memory for `copies` mixtures, allow so many components.
+  void check_room(Index components, bool is_full, double copies) const;
+
+  /// A few thousand rows, with each missing cell at its column's mean.
+  struct Pilot : Sample {
+    RowMatrix cells;
+    RowMatrix standardized;
+
+    WeightedRows weighted() const { return {view(cells), weights}; }
+  };
+  const Pilot& pilot() const;
+
+  Index usable_rows;  ///< Those of positive weight.
+  double n_samples;
+  RowVector means;
+  RowVector variances;  ///< For a constant column, the mean of the others'.
+  std::vector<std::int32_t> constant_columns;
+
+ private:
+  detail::Lazy<Pilot> pilot_;
+};
+
+}  // namespace covary

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "numeric/graph/graph.hpp"
+
+namespace covary {
+
+/// The links of least total length that connect all the objects, in no order. Memory is linear.
+std::vector<Link> spanning_tree(const TrainingSet& set);
+
+}  // namespace covary
