@@ -9,7 +9,7 @@ from types import SimpleNamespace
 
 import numpy as np
 
-PACKAGES = ["psych", "GPArotation", "princurve", "vegan"]
+PACKAGES = ["psych", "GPArotation", "princurve", "vegan", "mclust"]
 
 
 def _evaluate(code: str) -> str:

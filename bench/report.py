@@ -31,6 +31,9 @@ PEERS = [
     "scikit-bio",
     "s_gd2",
     "tapkee",
+    "fastcluster",
+    "kmedoids",
+    "quitefastmst",
     "scipy",
     "numpy",
 ]

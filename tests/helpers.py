@@ -23,33 +23,11 @@ MAKERS = {
     "mds": lambda: covary.MDS(eps=1e-4),
     "isomap": lambda: covary.Isomap(n_neighbors=8),
     "lle": lambda: covary.LocallyLinearEmbedding(n_neighbors=8),
+    "gaussian_mixture": lambda: covary.GaussianMixture(3, covariance_type="diag", random_state=0),
+    "model_based": lambda: covary.ModelBasedClustering([1, 3], covariance_type=["VII", "EVI"]),
+    "kmedoids": lambda: covary.KMedoids(3, random_state=0),
+    "agglomerative": lambda: covary.AgglomerativeClustering(3),
 }
-
-
-def each(holds):
-    chosen = {name: make for name, make in MAKERS.items() if holds(make())}
-    return pytest.mark.parametrize("make", chosen.values(), ids=chosen)
-
-
-each_estimator = each(lambda model: True)
-each_weighted = each(lambda model: "sample_weight" in inspect.signature(model.fit).parameters)
-each_stream = each(lambda model: hasattr(model, "partial_fit"))
-each_without_gaps = each(lambda model: not hasattr(model, "impute"))
-each_with_gaps = each(lambda model: hasattr(model, "impute"))
-#: The shared data has clusters, not factors or one sheet.
-any_factors = pytest.mark.filterwarnings(
-    "ignore::covary.HeywoodWarning",
-    "ignore::covary.IdentificationWarning",
-    "ignore::covary.DisconnectedWarning",
-)
-
-
-def affordable(make, X, y):
-    """Fewer rows for the methods that work on every pair."""
-    most = 700 if hasattr(make(), "metric") else None
-    return X[:most], y[:most]
-
-
 SCORERS = [
     "predict",
     "predict_proba",
@@ -62,7 +40,38 @@ SCORERS = [
     "residual_q",
     "impute",
     "squared_distances",
+    "uncertainty",
 ]
+
+
+def takes_gaps(model):
+    return hasattr(model, "impute") or hasattr(model, "uncertainty")
+
+
+def each(holds):
+    chosen = {name: make for name, make in MAKERS.items() if holds(make())}
+    return pytest.mark.parametrize("make", chosen.values(), ids=chosen)
+
+
+each_estimator = each(lambda model: True)
+each_weighted = each(lambda model: "sample_weight" in inspect.signature(model.fit).parameters)
+each_stream = each(lambda model: hasattr(model, "partial_fit"))
+each_without_gaps = each(lambda model: not takes_gaps(model))
+each_with_gaps = each(takes_gaps)
+each_scorer = each(lambda model: any(hasattr(model, name) for name in SCORERS))
+#: The shared data has clusters, not factors or one sheet.
+any_factors = pytest.mark.filterwarnings(
+    "ignore::covary.HeywoodWarning",
+    "ignore::covary.IdentificationWarning",
+    "ignore::covary.DisconnectedWarning",
+    "ignore::covary.CollapseWarning",
+)
+
+
+def affordable(make, X, y):
+    """Fewer rows for the methods that work on every pair."""
+    most = 700 if hasattr(make(), "metric") else None
+    return X[:most], y[:most]
 
 
 def blobs(rows=90, cols=5, groups=3, seed=0, spread=3):
@@ -72,7 +81,14 @@ def blobs(rows=90, cols=5, groups=3, seed=0, spread=3):
 
 
 def scores(model, X):
-    return {name: getattr(model, name)(X) for name in SCORERS if hasattr(model, name)}
+    """Or the tree, of a model that scores no new rows."""
+    found = {name: getattr(model, name)(X) for name in SCORERS if hasattr(model, name)}
+    return found or {"tree": model.linkage_matrix_}
+
+
+def main_scorer(model):
+    names = "transform", "predict_proba", "decision_function", "predict"
+    return next(getattr(model, name) for name in names if hasattr(model, name))
 
 
 def assert_same_scores(first, second, tol=0.0):

@@ -51,7 +51,8 @@ def test_snippets_run_and_links_lead_somewhere(page):
 @pytest.mark.parametrize(
     "kind",
     [type(make()) for make in MAKERS.values()]
-    + [covary.rotate, covary.parallel_analysis, covary.procrustes, covary.pairwise_distances],
+    + [covary.rotate, covary.parallel_analysis, covary.procrustes, covary.pairwise_distances]
+    + [covary.linkage, covary.silhouette_score],
 )
 def test_docstring_examples(kind):
     results = doctest.testmod(sys.modules[kind.__module__])

@@ -4,6 +4,7 @@ import pandas as pd
 import pytest
 from matplotlib.colors import to_rgb
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.cluster.hierarchy import leaves_list
 from sklearn.metrics import confusion_matrix
 from sklearn.tree import DecisionTreeClassifier
 
@@ -208,3 +209,52 @@ def test_curves_by_dimension_and_the_graph(data):
     links = plot.neighbor_graph(model).collections[0].get_segments()
     assert_array_equal(links, model.embedding_[:, :2][model.edges_])
     assert plot.neighbor_graph(model, data[0]).get_xlabel().startswith("PC1")
+
+
+def test_ellipses_lie_two_deviations_out(data):
+    X = data[0].to_numpy()[:, :2]
+    model = covary.GaussianMixture(2, random_state=0).fit(X)
+    offsets = plot.clusters(model, X).lines[1].get_xydata() - model.means_[1]
+    assert_allclose(np.sum(offsets @ model.precisions_[1] * offsets, axis=1), 4)
+    areas = plot.uncertainty(model, X).collections[0].get_sizes()
+    assert np.corrcoef(areas, model.uncertainty(X))[0, 1] == pytest.approx(1)
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        covary.KMedoids(3),
+        covary.AgglomerativeClustering(3),
+        covary.GaussianMixture(3, covariance_type="spherical"),
+    ],
+    ids=repr,
+)
+def test_clusters_of_any_model(model, data):
+    ax = plot.clusters(model.fit(data[0]), data[0])
+    sizes = {line.get_label(): len(line.get_xdata()) for line in ax.lines}
+    assert [sizes[name] for name in "012"] == np.bincount(model.labels_).tolist()
+
+
+def test_bic_silhouettes_and_gap(data):
+    search = covary.ModelBasedClustering().fit(data[0])
+    assert_array_equal(plot.bic(search).lines[3].get_ydata(), search.bic_table_[:, 3])
+    assert plot.silhouettes(*data).lines[0].get_xdata()[0] == covary.silhouette_score(*data)
+    found = covary.gap_statistic(data[0])
+    assert_array_equal(plot.gap(found).lines[0].get_ydata(), found.gap)
+
+
+def test_a_dendrogram_has_scipys_leaves_and_heights(data):
+    Z, names = covary.linkage(data[0][:30], "average"), [f"$\\{i}$" for i in range(30)]
+    ax = plot.dendrogram(Z, names=names, n_clusters=3)
+    shown = [text.get_text().replace(r"\$", "$") for text in ax.get_xticklabels()]
+    assert shown == [names[leaf] for leaf in leaves_list(Z)]
+    assert_allclose([line[2, 1] for line in ax.collections[0].get_segments()[::2]], Z[:, 2])
+
+
+@pytest.mark.parametrize("count", [1500, 100_000])
+def test_a_deep_dendrogram_shows_its_top(count):
+    Z = covary.linkage(np.arange(count)[:, None] ** 2.0)
+    shown = [text.get_text() for text in plot.dendrogram(Z).get_xticklabels()]
+    assert (len(shown), f"({count - 29:,})" in shown) == (30, True)
+    if count < 2000:
+        assert len(plot.dendrogram(Z, max_leaves=None).collections[0].get_paths()) == 2 * len(Z)

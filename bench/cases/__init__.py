@@ -1,6 +1,9 @@
 """The cases. To add one, add a line to its method's table, or a module like these."""
 
-from bench.cases import cca, curves, distances, eigen, factor, kmeans, lda, maps, pca, scoring
+from importlib import import_module
 
-_MODULES = pca, eigen, factor, cca, curves, distances, maps, kmeans, lda, scoring
-CASES = {case.name: case for module in _MODULES for case in module.CASES}
+_MODULES = ["pca", "eigen", "factor", "cca", "curves", "distances", "maps", "kmeans", "mixture"]
+_MODULES += ["medoids", "hierarchy", "lda", "scoring"]
+CASES = {
+    case.name: case for name in _MODULES for case in import_module(f"bench.cases.{name}").CASES
+}

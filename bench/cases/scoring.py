@@ -39,6 +39,12 @@ def fit_lda(library: str, X: np.ndarray, y: np.ndarray) -> Any:
     return import_module(modules[library]).LinearDiscriminantAnalysis().fit(X, y)
 
 
+def fit_mixture(library: str, X: np.ndarray, y: np.ndarray) -> Any:
+    start = np.array([X[y == group].mean(axis=0) for group in range(GROUPS)])
+    module = import_module("covary" if library == "covary" else "sklearn.mixture")
+    return module.GaussianMixture(GROUPS, means_init=start, random_state=0).fit(X)
+
+
 def fit_factors(library: str, X: np.ndarray, y: np.ndarray) -> Any:
     return import_module(pca.CLASSES[library]).FactorAnalysis(min(GROUPS, X.shape[1] // 3)).fit(X)
 
@@ -52,7 +58,7 @@ def onnx_scorer(model: Any, method: str, example: np.ndarray) -> Callable[[np.nd
     from onnxruntime import InferenceSession
     from skl2onnx import to_onnx
 
-    options = {"zipmap": False} if hasattr(model, "predict_proba") else None
+    options = {"zipmap": False} if hasattr(model, "classes_") else None
     session = InferenceSession(to_onnx(model, example, options=options).SerializeToString())
     output = [session.get_outputs()[method == "predict_proba"].name]
     return lambda X: session.run(output, {"X": X})[0]
@@ -91,6 +97,7 @@ ALL = ["covary", "sklearn", "intelex", "aoclda", "onnxruntime"]
 METHODS = [
     ("PCA", fit_pca, "transform", ALL),
     ("KMeans", fit_kmeans, "predict", ALL),
+    ("GaussianMixture", fit_mixture, "predict_proba", ["covary", "sklearn", "onnxruntime"]),
     ("LDA", fit_lda, "predict", ["covary", "sklearn", "onnxruntime"]),
     ("LDA", fit_lda, "predict_proba", ["covary", "sklearn", "onnxruntime"]),
 ]

@@ -62,6 +62,18 @@ void time_calls(Index rows, Index cols) {
       "LDA", [&] { lda = covary::fit_lda(data, {codes, groups}); },
       [&](Index count) { lda.predict(first(count), std::span(found).first(count)); });
 
+  covary::GaussianMixture mixture;
+  report(
+      "GaussianMixture(4)",
+      [&] { mixture = covary::fit_gaussian_mixture(data, {.n_components = groups}); },
+      [&](Index count) { mixture.predict(first(count), std::span(found).first(count)); });
+  covary::KMedoids medoids;
+  const auto method = rows > 5000 ? covary::MedoidMethod::clara : covary::MedoidMethod::faster_pam;
+  report(
+      "KMedoids(4)",
+      [&] { medoids = covary::fit_kmedoids(data, {.n_clusters = groups, .method = method}); },
+      [&](Index count) { medoids.predict(first(count), std::span(found).first(count)); });
+
   covary::FactorAnalysis factors;
   covary::Cca cca;
   covary::PrincipalCurve curve;

@@ -18,11 +18,14 @@ from helpers import (
     assert_same_scores,
     blobs,
     each_estimator,
+    each_scorer,
     each_stream,
     each_weighted,
     each_with_gaps,
     each_without_gaps,
+    main_scorer,
     scores,
+    takes_gaps,
 )
 
 pytestmark = any_factors
@@ -97,16 +100,16 @@ def test_layout_changes_no_bits_at_any_width(make, cols, dtype):
         assert_same_scores(scores(make().fit(other, y), other), expected)
 
 
-@each_estimator
+@each_scorer
 def test_float32_is_scored_in_float32(make):
     X, y = affordable(make, *blobs(20000, 9))
     X = (X + 1e4).astype(np.float32)
     single, double = make().fit(X, y), make().fit(X.astype(float), y)
-    assert single.transform(X).dtype == np.float32
+    assert main_scorer(single)(X).dtype == np.float32
     assert_same_scores(scores(single, X), scores(double, X.astype(float)), 1e-4)
 
 
-@each_estimator
+@each_scorer
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
 def test_a_row_scores_the_same_in_any_batch(make, dtype):
     X, y = blobs(3000, 21, spread=0.5)
@@ -152,7 +155,7 @@ def test_small_weights_are_rescaled_to_the_rows(make, weight):
 def test_a_bad_cell_is_named_and_the_earlier_model_stays(make, shape, bad, word):
     X, y = affordable(make, *blobs(*shape))
     model = make().fit(X, y)
-    if hasattr(model, "impute"):
+    if takes_gaps(model):
         X[0, 0], bad, word = bad if np.isnan(bad) else X[0, 0], np.inf, "infinity"
     before = scores(model, X[:9])
     spoiled = X.copy()
@@ -163,7 +166,7 @@ def test_a_bad_cell_is_named_and_the_earlier_model_stays(make, shape, bad, word)
         for weights in [{}] if hasattr(model, "metric") else [{}, weighted]:
             with pytest.raises(ValueError, match=message):
                 model.fit(spoiled.astype(dtype), y, **weights)
-        for method in before:
+        for method in before.keys() - {"tree"}:
             with pytest.raises(ValueError, match=message):
                 getattr(model, method)(spoiled.astype(dtype))
     assert_same_scores(scores(model, X[:9]), before)
@@ -259,7 +262,7 @@ def test_bad_weights(make, weights, message):
         make().fit(*blobs(), sample_weight=weights)
 
 
-@each_estimator
+@each_scorer
 @pytest.mark.parametrize("labels", [NAMES, [0, 1, 2, 3, 4]])
 def test_other_columns_are_never_scored(make, labels):
     X, y = blobs()
@@ -268,13 +271,13 @@ def test_other_columns_are_never_scored(make, labels):
     assert hasattr(model, "feature_names_in_") == (labels is NAMES)
     assert_same_scores(scores(model, X), scores(model, frame))
     with pytest.raises(ValueError, match="same order"):
-        model.transform(frame[labels[::-1]])
+        main_scorer(model)(frame[labels[::-1]])
     with pytest.raises(ValueError, match="unseen at fit time:\n- other"):
-        getattr(model, "partial_fit", lambda X, y: model.transform(X))(
+        getattr(model, "partial_fit", lambda X, y: main_scorer(model)(X))(
             frame.rename(columns={labels[0]: "other"}), y
         )
     with pytest.raises(ValueError, match=r"X has 4 features, but .* is expecting 5"):
-        model.transform(X[:, :4])
+        main_scorer(model)(X[:, :4])
     assert not hasattr(model.fit(X, y), "feature_names_in_")
 
 
@@ -298,7 +301,7 @@ def test_results_too_large_for_float32_are_refused(model):
 
 @each_estimator
 def test_every_parameter_is_checked(make):
-    for name in make().get_params():
+    for name in make().get_params().keys() - {"memory"}:  # Any text is a path.
         with pytest.raises(ValueError, match=f"the '{name}' parameter of .* must be"):
             make().set_params(**{name: "nonsense"}).fit(*blobs())
     with pytest.raises(ValueError, match="Invalid parameter 'nonsense'"):

@@ -9,6 +9,7 @@ from sklearn import (
     discriminant_analysis,
     exceptions,
     manifold,
+    mixture,
 )
 from sklearn.base import clone
 from sklearn.model_selection import GridSearchCV, cross_val_score
@@ -16,7 +17,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.utils import estimator_checks as checks
 
 import covary
-from helpers import any_factors, blobs, each_estimator
+from helpers import any_factors, blobs, each_scorer, main_scorer
 
 PAIRS = [
     (covary.PCA, decomposition.PCA),
@@ -28,11 +29,15 @@ PAIRS = [
     (covary.MDS, manifold.MDS),
     (covary.Isomap, manifold.Isomap),
     (covary.LocallyLinearEmbedding, manifold.LocallyLinearEmbedding),
+    (covary.GaussianMixture, mixture.GaussianMixture),
+    (covary.AgglomerativeClustering, cluster.AgglomerativeClustering),
 ]
 KINDS = [ours for ours, _ in PAIRS] + [
     covary.ProbabilisticPCA,
     covary.PrincipalCurve,
     covary.PrincipalSurface,
+    covary.ModelBasedClustering,
+    covary.KMedoids,
 ]
 pytestmark = [
     any_factors,
@@ -60,6 +65,8 @@ def test_check_estimator(kind):
     failures = failed_checks(kind())
     if kind is covary.CCA:  # Three checks have so few rows that the correlations are trivially 1.
         assert ["trivially 1" in message for message in failures] == [True] * 3
+    elif kind is covary.KMedoids:  # Its weights check shuffles the rows, which number the clusters.
+        assert [text.startswith("check_sample_weight_equivalence") for text in failures] == [True]
     else:
         assert failures == []
 
@@ -78,10 +85,14 @@ def test_cca_with_a_ridge_needs_no_exemption():
 
 
 @pytest.mark.parametrize("kind", KINDS)
+def test_column_name_checks(kind):
+    checks.check_dataframe_column_names_consistency(kind.__name__, kind())
+
+
+@pytest.mark.parametrize("kind", [kind for kind in KINDS if hasattr(kind, "transform")])
 @pytest.mark.parametrize(
     "check",
     [
-        checks.check_dataframe_column_names_consistency,
         checks.check_get_feature_names_out_error,
         checks.check_transformer_get_feature_names_out,
         checks.check_transformer_get_feature_names_out_pandas,
@@ -105,13 +116,18 @@ def test_checks_that_check_estimator_leaves_out(kind, check):
         checks.check_non_transformer_estimators_n_iter,
     ],
 )
-def test_clustering_checks(check):
-    check("KMeans", covary.KMeans())
+@pytest.mark.parametrize("kind", [covary.KMeans, covary.KMedoids, covary.AgglomerativeClustering])
+def test_clustering_checks(check, kind):
+    check(kind.__name__, kind())
 
 
 @pytest.mark.parametrize(("ours", "theirs"), PAIRS)
 def test_has_the_same_parameters_methods_and_attributes(ours, theirs):
-    expected = {covary.CCA: {"n_components": 1}, covary.MDS: {"init": "random"}}.get(ours, {})
+    expected = {
+        covary.CCA: {"n_components": 1},
+        covary.MDS: {"init": "random"},
+        covary.GaussianMixture: {"reg_covar": 1e-6},
+    }.get(ours, {})
     other = theirs(**expected)
     changed = dict(other.get_params().items() - ours().get_params().items())
     assert changed == expected
@@ -142,7 +158,7 @@ def test_metadata_routing():
     assert np.mean(found) == pytest.approx(2 / 3)
 
 
-@each_estimator
+@each_scorer
 def test_not_fitted_is_sklearns_error_too(make):
     with pytest.raises(exceptions.NotFittedError, match="not fitted yet"):
-        make().transform(blobs()[0])
+        main_scorer(make())(blobs()[0])

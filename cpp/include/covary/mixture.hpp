@@ -169,7 +169,7 @@ struct MixtureSearch : GaussianMixture {
   }
 };
 
-/// Fits every count and model by EM from one agglomeration (Fraley and Raftery 2002), and then
+/// Fits every count and model by EM from an agglomeration (Fraley and Raftery 2002), and then
 /// tries other starts on the leaders.
 MixtureSearch search_mixtures(const DataView& data, const MixtureSearchOptions& options = {},
                               Weights weights = {});

@@ -109,6 +109,32 @@ struct Pack {
   friend COVARY_INLINE Pack log(Pack a) { return packet::plog(a.raw); }
 };
 
+/// A bit for each lane in which a <= b.
+template <class T>
+COVARY_INLINE std::uint32_t bits_at_most(Pack<T> a, Pack<T> b) {
+  [[maybe_unused]] constexpr bool is_float = std::is_same_v<T, float>;
+#if defined(EIGEN_VECTORIZE_AVX512)
+  if constexpr (is_float) {
+    return _mm512_cmp_ps_mask(a.raw, b.raw, _CMP_LE_OQ);
+  } else {
+    return _mm512_cmp_pd_mask(a.raw, b.raw, _CMP_LE_OQ);
+  }
+#elif defined(EIGEN_VECTORIZE_AVX)
+  if constexpr (is_float) {
+    return _mm256_movemask_ps(packet::pcmp_le(a.raw, b.raw));
+  } else {
+    return _mm256_movemask_pd(packet::pcmp_le(a.raw, b.raw));
+  }
+#else
+  T left[lanes<T>], right[lanes<T>];
+  a.store(left);
+  b.store(right);
+  std::uint32_t bits = 0;
+  for (Index i = 0; i < lanes<T>; ++i) bits |= std::uint32_t{left[i] <= right[i]} << i;
+  return bits;
+#endif
+}
+
 #ifdef COVARY_HAS_SHUFFLES
 
 template <Index... Lanes>

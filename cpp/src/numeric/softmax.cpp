@@ -1,7 +1,8 @@
 #include "numeric/softmax.hpp"
 
-#include <cmath>
-#include <limits>
+#include <algorithm>
+
+#include "base/simd_math.hpp"
 
 namespace covary {
 
@@ -10,22 +11,21 @@ using simd::Pack;
 
 template <class T>
 void to_probabilities(Padded<T> scores, Index classes, Index rows, bool logarithms, T* log_totals) {
-  const Pack<T> least_exponent = std::log(std::numeric_limits<T>::min()) + 1;
   for (Index i = 0; i < rows; i += lanes<T>) {
     Pack<T> top = Pack<T>::load(scores.data + i), total = T{0};
     for (Index j = 1; j < classes; ++j) top = max(top, Pack<T>::load(scores.row(j) + i));
     for (Index j = 0; j < classes; ++j) {
       const Pack<T> relative = Pack<T>::load(scores.row(j) + i) - top;
-      const Pack<T> odds =
-          select(relative < least_exponent, T{0}, exp(max(relative, least_exponent)));
+      const Pack<T> odds = simd::exp_of_negative(relative);
       (logarithms ? relative : odds).store(scores.row(j) + i);
       total = total + odds;
     }
     const Pack<T> log_total = logarithms || log_totals ? log(total) : total;
     if (log_totals) (top + log_total).store(log_totals + i);
+    const Pack<T> inverse = T{1} / total;
     for (Index j = 0; j < classes; ++j) {
       const Pack<T> cell = Pack<T>::load(scores.row(j) + i);
-      (logarithms ? cell - log_total : cell / total).store(scores.row(j) + i);
+      (logarithms ? cell - log_total : cell * inverse).store(scores.row(j) + i);
     }
   }
 }

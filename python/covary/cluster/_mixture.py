@@ -145,5 +145,12 @@ class Mixture(Estimator[Model]):
             return cells[:, None] * np.eye(cols)
         return cells.reshape(count, cols, cols)
 
+    def _spreads_along(self, directions: Doubles) -> Doubles:
+        """Each component's covariance along the rows of `directions`."""
+        cells: Doubles = self._fitted().field("covariances")
+        if self.covariance_model_.endswith("I"):
+            return cells[:, None] * directions @ directions.T
+        return directions @ self._matrices(cells) @ directions.T
+
     def _shaped(self, cells: Doubles) -> Doubles:
         return self._matrices(cells)

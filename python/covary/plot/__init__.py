@@ -6,13 +6,15 @@ if find_spec("matplotlib") is None:
     raise ImportError("covary.plot needs matplotlib: pip install matplotlib")
 
 from covary.plot._classify import classes, confusion_matrix, decision_regions
-from covary.plot._cluster import clusters, elbow
+from covary.plot._cluster import bic, clusters, elbow, gap, silhouettes, uncertainty
+from covary.plot._dendrogram import dendrogram
 from covary.plot._factor import canonical_pairs, loadings
 from covary.plot._manifold import curve, surface
 from covary.plot._maps import embedding, neighbor_graph, residual_variance, shepard, stress_curve
 from covary.plot._reduce import biplot, component_images, scores, scree
 
 __all__ = [
+    "bic",
     "biplot",
     "canonical_pairs",
     "classes",
@@ -21,14 +23,18 @@ __all__ = [
     "confusion_matrix",
     "curve",
     "decision_regions",
+    "dendrogram",
     "elbow",
     "embedding",
+    "gap",
     "loadings",
     "neighbor_graph",
     "residual_variance",
     "scores",
     "scree",
     "shepard",
+    "silhouettes",
     "stress_curve",
     "surface",
+    "uncertainty",
 ]

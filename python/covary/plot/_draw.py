@@ -33,6 +33,10 @@ def color(group: int) -> str:
     return COLORS[group % len(COLORS)]
 
 
+def marker(group: int) -> str:
+    return _MARKERS[group % len(_MARKERS)]
+
+
 def label_axes(ax: Axes, names: Sequence[str]) -> None:
     ax.set_xlabel(plain(names[0]))
     ax.set_ylabel(plain(names[1]))
@@ -54,7 +58,7 @@ def scatter_groups(
         lines += ax.plot(
             *points[labels == group].T,
             linestyle="",
-            marker=_MARKERS[index % len(_MARKERS)],
+            marker=marker(index),
             markersize=marker_size(len(points)),
             markeredgewidth=0,
             color=color(index),

@@ -61,15 +61,16 @@ def class_plane(
         names = ["LD1", "LD2"]
         if points.shape[1] == 1:
             # The rest of the rows, which the discriminant cannot see, supplies a second axis.
-            rest = table.rows - points @ _regression(points, table.rows)
+            rest = table.rows - points @ regression(points, table.rows)
             pca = PCA(1, scale=True).set_output(transform="default")
             points = np.column_stack([points, pca.fit_transform(rest)])
             names[1] = "First principal component of the rest"
     else:
         points, names = principal_plane(table)
-    return points, names, _regression(points, table.rows)
+    return points, names, regression(points, table.rows)
 
 
-def _regression(points: Array, rows: Array) -> Array:
+def regression(points: Array, rows: Array) -> Array:
+    """The direction among the rows that each coordinate of the points stands for."""
     slopes: Array = np.linalg.pinv(points - points.mean(axis=0)) @ (rows - rows.mean(axis=0))
     return slopes

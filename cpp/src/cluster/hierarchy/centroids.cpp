@@ -64,12 +64,12 @@ void Centroids::arrange() {
 void Centroids::scan(Index own, Index panel, const double* squares, Nearest& best) const {
   const Index first = panel * width;
   const Pack mobility = mobilities_[own], limit = best.key * (1 + 4 * epsilon);
-  Pack margin = infinity;
-  for (Index lane = 0; lane < width && best.key < infinity; lane += simd::lanes<double>) {
-    margin = min(margin, Pack::load(squares + lane) + Pack::load(&barriers_[first + lane]) -
-                             limit * (Pack::load(&mobilities_[first + lane]) + mobility));
+  std::uint32_t contenders = 0;
+  for (Index lane = 0; lane < width; lane += simd::lanes<double>) {
+    contenders |= bits_at_most(Pack::load(squares + lane) + Pack::load(&barriers_[first + lane]),
+                               limit * (Pack::load(&mobilities_[first + lane]) + mobility));
   }
-  if (best.key < infinity && margin.least() > 0) return;
+  if (!contenders) return;
 
   alignas(64) double keys[width];
   Pack least = infinity;
@@ -101,11 +101,8 @@ Nearest Centroids::search_tree(Index cluster) const {
     scan(own, leaf, squares, best);
   };
   visit(own / width);
-  const Index own_node = tree_->node_of(own / width);
-  tree_->walk(
-      {row, row},
-      [&](double bound, Index node) { return bound >= best.key * reach || node == own_node; },
-      visit);
+  const auto skips = [&](double bound, Index) { return bound >= best.key * reach; };
+  tree_->walk({row, row}, skips, visit, own / width);
   return {best.key, owners_[best.cluster]};
 }
 

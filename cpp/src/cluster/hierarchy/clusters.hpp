@@ -60,12 +60,13 @@ class Centroids final : public Clusters {
   Panels<double> panels_;
 };
 
-/// Each cluster is a row of distances, under the formula of Lance and Williams (1967). An object's
-/// row is read from the table when first needed, and a row catches up with the merges when next
-/// used. So no column is ever touched, and the rows in memory are at most half.
+/// Each cluster is a row of distances, under the formula of Lance and Williams (1967). A row
+/// catches up with the merges when it is next used, so no column is ever touched.
 class DistanceRows final : public Clusters {
  public:
-  DistanceRows(const Table& table, Linkage method);
+  /// Reads the table `at_once`, or each object's row when it is needed. The rows in memory are then
+  /// at most half.
+  DistanceRows(const Table& table, Linkage method, bool at_once);
 
   /// The earliest of equals.
   Nearest nearest_to(Index cluster);
@@ -80,11 +81,14 @@ class DistanceRows final : public Clusters {
     double kept_weight, gone_weight, offset;
   };
 
+  double* allocate_rows(Index count);
+  void read_row(Index object);
   double* current_row(Index cluster);
   void release(Index cluster);
 
   const Table& table_;
   Linkage method_;
+  bool at_once_;
   bool is_squared_;
   double factor_;
   Index stride_;
@@ -92,7 +96,7 @@ class DistanceRows final : public Clusters {
   RowVector inverse_sizes_;
   std::vector<Step> steps_;
   std::vector<double*> rows_;
-  Places steps_taken_;  ///< By each row.
+  Places steps_taken_;  ///< By each row; -1 if it is as the table has it.
   std::vector<double*> spare_rows_;
   std::vector<std::unique_ptr<void, void (*)(void*)>> blocks_;
 };

@@ -5,44 +5,58 @@ namespace covary {
 
 using Pack = simd::Pack<double>;
 
-DistanceRows::DistanceRows(const Table& table, Linkage method)
+DistanceRows::DistanceRows(const Table& table, Linkage method, bool at_once)
     : table_(table),
       method_(method),
+      at_once_(at_once),
       is_squared_(method >= Linkage::ward),
       factor_(is_squared_ ? table.unit_factor() : 1),
       stride_(round_up(table.rows(), Table::step)),
       sizes_(RowVector::Ones(stride_)),
       inverse_sizes_(sizes_),
       rows_(table.rows()),
-      steps_taken_(table.rows()) {
-  steps_.reserve(table.rows());
+      steps_taken_(table.rows(), -1) {
+  const Index count = table.rows(), stride = stride_ + simd::lanes<double>;
+  steps_.reserve(count);
+  if (!at_once) return;
+  double* const cells = allocate_rows(ceil_div(count * stride, stride_));
+  write_table(table, true, MatrixView<double>{cells, count, count, stride});
+  for (Index i = 0; i < count; ++i) rows_[i] = cells + i * stride;
+}
+
+double* DistanceRows::allocate_rows(Index count) {
+  blocks_.emplace_back(detail::allocate_aligned(count * stride_ * sizeof(double)),
+                       detail::free_aligned);
+  return static_cast<double*>(blocks_.back().get());
+}
+
+void DistanceRows::read_row(Index object) {
+  const Index count = table_.rows();
+  if (spare_rows_.empty()) {
+    const Index rows = std::min(ceil_div(count, 8), ceil_div(4 << 20, stride_));
+    double* const cells = allocate_rows(rows);
+    for (Index i = rows - 1; i >= 0; --i) spare_rows_.push_back(cells + i * stride_);
+  }
+  double* const row = rows_[object] = spare_rows_.back();
+  spare_rows_.pop_back();
+  const double cycles = 3 * table_.cycles() * count;
+  const Index tasks = task_count(cycles, 4);
+  parallel_for(tasks, cycles, [&](Index task) {
+    const Range cols = share(count, tasks, task, Table::step);
+    table_.fill({object, 1}, cols, {row + cols.first, stride_});
+  });
 }
 
 double* DistanceRows::current_row(Index cluster) {
-  const Index count = table_.rows();
-  if (!rows_[cluster]) {
-    if (spare_rows_.empty()) {
-      const Index rows = std::min(ceil_div(count, 8), ceil_div(4 << 20, stride_));
-      blocks_.emplace_back(detail::allocate_aligned(rows * stride_ * sizeof(double)),
-                           detail::free_aligned);
-      for (Index i = rows - 1; i >= 0; --i) {
-        spare_rows_.push_back(static_cast<double*>(blocks_.back().get()) + i * stride_);
-      }
-    }
-    Eigen::Map<Eigen::ArrayXd> row(rows_[cluster] = spare_rows_.back(), stride_);
-    spare_rows_.pop_back();
-    const double cycles = 3 * table_.cycles() * count;
-    const Index tasks = task_count(cycles, 4);
-    parallel_for(tasks, cycles, [&](Index task) {
-      const Range cols = share(count, tasks, task, Table::step);
-      table_.fill({cluster, 1}, cols, {row.data() + cols.first, stride_});
-    });
-    if (is_squared_) row.head(count) = (row.head(count) * factor_).square();
-    row.tail(stride_ - count) = infinity;
+  if (!rows_[cluster]) read_row(cluster);
+  double* const row = rows_[cluster];
+  if (steps_taken_[cluster] < 0) {
+    Eigen::Map<Eigen::ArrayXd> cells(row, table_.rows());
+    if (is_squared_) cells = (cells * factor_).square();
+    std::fill(row + table_.rows(), row + stride_, infinity);
     row[cluster] = infinity;
     steps_taken_[cluster] = 0;
   }
-  double* const row = rows_[cluster];
   const auto missed = std::span(steps_).subspan(steps_taken_[cluster]);
   if (method_ == Linkage::complete) {
     for (const Step& step : missed) {
@@ -62,41 +76,40 @@ double* DistanceRows::current_row(Index cluster) {
 
 void DistanceRows::release(Index cluster) {
   spare_rows_.push_back(std::exchange(rows_[cluster], nullptr));
+  steps_taken_[cluster] = -1;
 }
 
 /// Ward's rows hold the squared distances between centroids, which his key weighs by the sizes.
 Nearest DistanceRows::nearest_to(Index cluster) {
-  constexpr Index run = 8 * Table::step;
+  constexpr Index run = Table::step, lanes = simd::lanes<double>;
   const double* const row = current_row(cluster);
   const bool is_ward = method_ == Linkage::ward;
   const double own = inverse_sizes_[cluster];
-  Nearest best;
-  for (Index first = 0; first < stride_; first += run) {
-    Pack least[2] = {infinity, infinity};
-    for (Index i = first; i < std::min(stride_, first + run); i += 2 * simd::lanes<double>) {
-      for (Index half = 0; half < 2; ++half) {
-        const Index place = i + half * simd::lanes<double>;
-        const Pack cell = Pack::load(row + place);
-        least[half] =
-            min(least[half], is_ward ? cell / (Pack::load(&inverse_sizes_[place]) + own) : cell);
-      }
-    }
-    const double key = min(least[0], least[1]).least();
-    if (key < best.key) best = {key, static_cast<std::int32_t>(first)};
-  }
-  if (best.cluster < 0) fail({"the distances between clusters overflow; rescale the data"});
-  const auto key_of = [&](Index i) {
-    return is_ward ? row[i] / (inverse_sizes_[i] + own) : row[i];
+  const auto keys_at = [&](Index i) {
+    const Pack cell = Pack::load(row + i);
+    return is_ward ? cell / (Pack::load(&inverse_sizes_[i]) + own) : cell;
   };
-  while (key_of(best.cluster) != best.key) ++best.cluster;
-  return best;
+  Pack least = infinity, runs = 0.0;
+  for (Index first = 0; first < stride_; first += run) {
+    Pack keys = keys_at(first);
+    COVARY_UNROLL
+    for (Index i = lanes; i < run; i += lanes) keys = min(keys, keys_at(first + i));
+    runs = select(keys < least, Pack(1.0 * first), runs);
+    least = min(least, keys);
+  }
+  const double key = least.least();
+  if (key == infinity) fail({"the distances between clusters overflow; rescale the data"});
+  const auto first = static_cast<Index>(select(Pack(key) < least, Pack(infinity), runs).least());
+  alignas(64) double keys[run];
+  for (Index i = 0; i < run; i += lanes) keys_at(first + i).store(keys + i);
+  return {key, static_cast<std::int32_t>(first + std::countr_zero(lanes_at_most(keys, key)))};
 }
 
 void DistanceRows::find_nearest(const Places& queries, Nearest* nearest) {
   for (const Index cluster : queries) {
     check_cancelled();
     nearest[cluster] = nearest_to(cluster);
-    if (sizes_[cluster] == 1) release(cluster);
+    if (sizes_[cluster] == 1 && !at_once_) release(cluster);
   }
 }
 

@@ -1,6 +1,7 @@
 #include <numeric>
 
 #include "base/checks.hpp"
+#include "base/machine.hpp"
 #include "cluster/hierarchy/merging.hpp"
 #include "numeric/graph/spanning_tree.hpp"
 #include "numeric/sort.hpp"
@@ -47,23 +48,16 @@ Matrix to_tree(const std::vector<Link>& links, bool needs_sorting) {
 }
 
 std::vector<Link> merge_by_distances(const Table& table, Linkage method) {
-  // A row at a time, wide rows wait on memory, and each of their distances is computed twice.
-  constexpr double most_cycles = 4;
-  const Index count = table.rows();
-  const bool stores = table.cycles() > most_cycles;
-  require_memory((stores ? 8.0 : 4.0) * count * count, "the distances between clusters",
+  const double cells = 1.0 * table.rows() * table.rows();
+  require_memory(4 * cells, "the distances between clusters",
                  "use fewer objects, or single, ward, centroid or median linkage of rows");
-  if (stores) return merge_by_distances(GivenTable::unchecked(condensed(table), count), method);
-  DistanceRows clusters(table, method);
+  const Index count = table.rows();
+  DistanceRows clusters(table, method, !table.has_quick_rows() && 8 * cells < allowed_memory() / 2);
   return method <= Linkage::ward ? merge_along_chains(clusters, count)
                                  : merge_in_order(clusters, count);
 }
 
 std::vector<Link> merge_centroids(Objects objects, Linkage method) {
-  if (!Measure(objects.space).takes_root) {
-    fail({"ward, centroid and median linkage need Euclidean distances, not metric='",
-          objects.space.metric, "'; use average or complete linkage"});
-  }
   Centroids clusters(std::move(objects.rows), objects.space.unit, method);
   return method == Linkage::ward ? merge_in_rounds(clusters, objects.count)
                                  : merge_in_order(clusters, objects.count);
@@ -71,7 +65,14 @@ std::vector<Link> merge_centroids(Objects objects, Linkage method) {
 
 Matrix linkage_of(TrainingSet& set, Linkage method) {
   if (set.size() < 2) fail({"linkage needs at least 2 objects, but got n_samples=", set.size()});
-  const bool has_centroids = method >= Linkage::ward && !set.objects().space.is_precomputed();
+  const Space& space = set.objects().space;
+  if (method >= Linkage::ward && !space.is_precomputed() && !Measure(space).takes_root) {
+    fail({"ward, centroid and median linkage need Euclidean distances, not metric='", space.metric,
+          "'; use average or complete linkage"});
+  }
+  // For very wide rows, the distances take little more memory than the rows, and are found once.
+  const bool has_centroids =
+      method >= Linkage::ward && !space.is_precomputed() && set.size() > 8 * space.cols;
   return to_tree(method == Linkage::single ? spanning_tree(set)
                  : has_centroids           ? merge_centroids(set.release(), method)
                                            : merge_by_distances(set.table(), method),

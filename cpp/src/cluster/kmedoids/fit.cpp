@@ -51,7 +51,8 @@ Solution search(const Table& table, const KMedoidsOptions& options, Weights weig
   const double pairs = 1.0 * count * count;
   require_memory(24.0 * count * options.n_clusters, "k-medoids", "use method='clara'");
   // Rows of few columns are measured again as fast as memory could return the distance.
-  if (table.cycles() > (options.n_init > 1 ? 1 : 2) && 8 * pairs < allowed_memory() / 2) {
+  const bool is_slow = !table.has_quick_rows() || (table.cycles() > 1 && options.n_init > 1);
+  if (is_slow && 8 * pairs < allowed_memory() / 2) {
     RowMatrix cells(count, count);
     write_table(table, true, view(cells));
     return search(GivenTable::unchecked(view(cells), count), options, weights);

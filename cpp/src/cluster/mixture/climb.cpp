@@ -16,7 +16,10 @@ Climb::Climb(const MixtureProblem& problem, const Family& family, Gaussians star
 }
 
 Climb& Climb::maximize() {
-  if (mixture_ || history_.empty()) mixture_ = maximizer_.step(expectation_.moments, gives_up_);
+  if (has_failed_) return *this;
+  auto next = maximizer_.step(expectation_.moments, gives_up_);
+  has_failed_ = !next;
+  if (next) mixture_ = std::move(*next);
   is_evaluated_ = false;
   return *this;
 }
@@ -29,7 +32,7 @@ void Climb::replace(Gaussians components) {
 
 Climb& Climb::run(double tol, Index max_iter) {
   const std::string_view stage = family_.hard ? "CEM" : "EM";
-  for (converged_ = false; mixture_ && !converged_ && std::ssize(history_) < max_iter;) {
+  for (converged_ = false; !has_failed_ && !converged_ && std::ssize(history_) < max_iter;) {
     if (is_evaluated_ && maximize().has_failed()) break;
     expectation_ = expect(*problem_, density(), family_.hard, family_.gather());
     is_evaluated_ = true;

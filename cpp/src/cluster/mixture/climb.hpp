@@ -20,12 +20,12 @@ class Climb {
   /// In place of what the first M step gives.
   void replace(Gaussians components);
 
-  bool has_failed() const { return !mixture_; }
+  bool has_failed() const { return has_failed_; }
   bool has_collapsed() const { return !maximizer_.collapsed().empty(); }
   std::vector<std::int32_t> collapsed() const { return maximizer_.collapsed(); }
   const Family& family() const { return family_; }
-  const Gaussians& components() const { return mixture_->components; }
-  Density density() const { return {components(), mixture_->roots}; }
+  const Gaussians& components() const { return mixture_.components; }
+  Density density() const { return {components(), mixture_.roots}; }
   const Expectation& expectation() const { return expectation_; }
   /// Of a row.
   double objective() const { return history_.empty() ? -infinity : history_.back(); }
@@ -38,7 +38,8 @@ class Climb {
   Family family_;
   bool gives_up_;
   Maximizer maximizer_;
-  std::optional<Maximizer::Mixture> mixture_;
+  bool has_failed_ = false;
+  Maximizer::Mixture mixture_;
   Expectation expectation_;
   bool is_evaluated_ = false;
   Vector history_;

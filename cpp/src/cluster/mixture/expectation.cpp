@@ -42,8 +42,9 @@ Expectation pass(const WeightedRows& rows, const RowMatrix& anchors, Gather gath
     const Padded<double> shares{weights + stride, stride};
     double totals[2] = {};
     for_each_block(share(size, tasks, task, panel_width<double>), batch, [&](Range block) {
-      for (Index i = 0; i < block.count; ++i) {
-        weights[i] = weight_of(rows.weights, block.first + i) * rows.count_per_weight;
+      std::fill_n(weights, block.count, rows.count_per_weight);
+      for (Index i = 0; i < block.count && !rows.weights.empty(); ++i) {
+        weights[i] *= rows.weights[block.first + i];
       }
       std::fill(weights + block.count, weights + simd::padded<double>(block.count), 0.0);
       const Density* const filler = share_out(block, weights, shares, totals);
@@ -100,7 +101,7 @@ Expectation expect(const WeightedRows& rows, const Density& density, bool hard, 
     for (Index k = 0; k < count && gather != Gather::nothing; ++k) {
       for (Index i = 0; i < block.count; i += lanes) {
         const Pack share = Pack::load(shares.row(k) + i);
-        (((Pack(negligible) < share) & share) * Pack::load(weights + i)).store(shares.row(k) + i);
+        select(share < negligible, 0.0, share * Pack::load(weights + i)).store(shares.row(k) + i);
       }
     }
     return has_gaps ? &density : nullptr;

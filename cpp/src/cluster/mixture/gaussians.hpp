@@ -19,11 +19,12 @@ struct Gaussians {
   bool is_diagonal() const { return side() == 1; }
   auto covariance(Index k) { return covariances.middleRows(k * side(), side()); }
   auto covariance(Index k) const { return covariances.middleRows(k * side(), side()); }
-  Eigen::Map<RowVector, 0, Eigen::InnerStride<>> variances(Index k) {
-    return {&covariances(k * side(), 0), cols(), is_diagonal() ? 1 : cols() + 1};
+  Eigen::InnerStride<> variance_stride() const { return is_diagonal() ? 1 : cols() + 1; }
+  auto variances(Index k) {
+    return RowVector::Map(&covariances(k * side(), 0), cols(), variance_stride());
   }
-  Eigen::Map<const RowVector, 0, Eigen::InnerStride<>> variances(Index k) const {
-    return {&covariances(k * side(), 0), cols(), is_diagonal() ? 1 : cols() + 1};
+  auto variances(Index k) const {
+    return RowVector::Map(&covariances(k * side(), 0), cols(), variance_stride());
   }
 
   /// The weighted mean of the covariances.

@@ -4,7 +4,6 @@
 #include "base/checks.hpp"
 #include "base/scratch.hpp"
 #include "cluster/mixture/climb.hpp"
-
 #include "numeric/distributions.hpp"
 #include "numeric/softmax.hpp"
 

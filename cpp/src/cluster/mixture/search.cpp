@@ -47,19 +47,26 @@ class Search {
 
   const std::vector<Cell>& cells() const { return cells_; }
 
-  /// Gives every cell its count's level of one agglomeration.
+  /// Gives every cell its count's level of one agglomeration. The better cells then get two more,
+  /// in which the long axes count for less (Scrucca and Raftery 2015).
   void survey() {
-    Agglomeration tree(problem_, small_groups(problem_, *counts_.rbegin(), gather_, random_));
-    std::vector<Gaussians> starts;
-    starts.reserve(counts_.size());
-    std::vector<Trial> trials;
-    for (auto count = counts_.rbegin(); count != counts_.rend(); ++count) {
-      starts.push_back(tree.reduce_to(*count));
-      for (Cell& cell : cells_) {
-        if (cell.count == *count) trials.push_back({&cell, &starts.back()});
+    std::vector<Cell*> chosen;
+    for (Cell& cell : cells_) chosen.push_back(&cell);
+    for (const auto& [power, next] : {std::pair{1.0, 32}, {0.5, 16}, {0.0, 0}}) {
+      Agglomeration tree(problem_,
+                         small_groups(problem_, *counts_.rbegin(), gather_, random_, power));
+      std::map<Index, Gaussians> starts;
+      std::vector<Trial> trials;
+      for (auto count = counts_.rbegin(); count != counts_.rend(); ++count) {
+        starts[*count] = tree.reduce_to(*count);
+        for (Cell* cell : chosen) {
+          if (cell->count == *count) trials.push_back({cell, &starts[*count]});
+        }
       }
+      run(trials);
+      chosen = ranking();
+      chosen.resize(std::min<Index>(next, std::ssize(chosen)));
     }
-    run(trials);
   }
 
   /// Tries more starts on the leaders that have had none. Returns whether there were any.
@@ -159,7 +166,13 @@ class Search {
     std::vector<Gaussians> starts{
         standardized_start(problem_, count, gather_, random_),
         draw_start(problem_, count, MixtureStart::kmeans_plus_plus, gather_, random_)};
-    if (auto same = best_groups(count)) starts.push_back(std::move(*same));
+    if (const auto same = best_groups(count)) {
+      starts.push_back(*same);
+      // The smallest group gives way to a cut of the largest.
+      std::vector<Index> kept = falling_order(same->weights);
+      kept.pop_back();
+      starts.push_back(split_start(problem_, same->chosen(kept), 0));
+    }
     if (auto more = best_groups(count + 1)) {
       starts.push_back(Agglomeration(problem_, std::move(*more)).reduce_to(count));
     }

@@ -9,26 +9,12 @@ namespace {
 using Pack = simd::Pack<double>;
 constexpr Index lanes = simd::lanes<double>;
 
-/// `Packs` packs of columns of the squares and the plain sums. `roots` runs down a column.
-template <int Packs>
-void add_squares(Padded<const double> staged, Index count, const double* roots,
-                 Padded<double> sums) {
-  Pack squares[Packs], plain[Packs];
+/// Adds each pack's sum to one cell of `out`.
+COVARY_INLINE void add_lane_sums(Pack* packs, double* out) {
+  simd::transpose(packs);
   COVARY_UNROLL
-  for (int j = 0; j < Packs; ++j) squares[j] = plain[j] = 0.0;
-  for (Index i = 0; i < count; ++i) {
-    COVARY_UNROLL
-    for (int j = 0; j < Packs; ++j) {
-      const Pack cell = Pack::load(staged.row(i) + j * lanes);
-      squares[j] = fma(cell, cell, squares[j]);
-      plain[j] = fma(cell, roots[i * staged.stride], plain[j]);
-    }
-  }
-  COVARY_UNROLL
-  for (int j = 0; j < Packs; ++j) {
-    squares[j].add_to(sums.row(0) + j * lanes);
-    plain[j].add_to(sums.row(1) + j * lanes);
-  }
+  for (Index j = 1; j < lanes; ++j) packs[0] = packs[0] + packs[j];
+  packs[0].add_to(out);
 }
 
 }  // namespace
@@ -80,13 +66,43 @@ void ShareSums::add_narrow(const DataView& data, Range rows, Padded<const double
   }
 }
 
+/// With a lane for each row. Leaving out the rows that have no share would cost more than it saves.
+void ShareSums::add_squares(const DataView& data, Range rows, Padded<const double> shares) {
+  const Index height = simd::padded<double>(cols_);
+  const Scratch<double> memory(height * shares.stride);
+  const Padded<double> cells{memory.data(), shares.stride};
+  std::fill(cells.row(cols_), cells.row(height), 0.0);
+  load_lanes(data, rows, {0, cols_}, origin_, cells);
+  for (Index first = 0; first < height; first += lanes) {
+    for (Index k = 0; k < anchors_.rows() - 1; ++k) {
+      const double* const anchor = &anchors_(k, first);
+      Pack squares[lanes], plain[lanes], total = 0.0;
+      COVARY_UNROLL
+      for (Index j = 0; j < lanes; ++j) squares[j] = plain[j] = 0.0;
+      for (Index i = 0; i < rows.count; i += lanes) {
+        const Pack share = Pack::load(shares.row(k) + i);
+        total = total + share;
+        COVARY_UNROLL
+        for (Index j = 0; j < lanes; ++j) {
+          const Pack deviation = Pack::load(cells.row(first + j) + i) - anchor[j];
+          const Pack weighted = share * deviation;
+          plain[j] = plain[j] + weighted;
+          squares[j] = fma(weighted, deviation, squares[j]);
+        }
+      }
+      add_lane_sums(squares, sums_of(k).row(0) + first);
+      add_lane_sums(plain, sums_of(k).row(1) + first);
+      if (first + lanes == cols_) sums_of(k).row(1)[cols_] += total.sum();
+    }
+  }
+}
+
 void ShareSums::add_products(Padded<const double> staged, Index count, Padded<double> sums) const {
   if (side_ == 1) {
-    constexpr int packs = 4;
-    for (Index j = 0; j < width_; j += packs * lanes) {
-      constexpr std::array kernels{add_squares<1>, add_squares<2>, add_squares<3>, add_squares<4>};
-      kernels[std::min<Index>(packs, (width_ - j) / lanes) - 1](staged.at(0, j), count,
-                                                                staged.data + cols_, sums.at(0, j));
+    for (Index i = 0; i < count; ++i) {
+      const auto row = RowVector::Map(staged.row(i), width_);
+      RowVector::Map(sums.row(0), width_) += row.cwiseAbs2();
+      RowVector::Map(sums.row(1), width_) += row * row[cols_];
     }
     return;
   }
@@ -110,21 +126,24 @@ void ShareSums::add(const DataView& data, Range rows, Padded<double> shares,
                                  &ShareSums::add_narrow<3>, &ShareSums::add_narrow<4>};
     return (this->*kernels[cols_ - 1])(data, rows, shares);
   }
+  if (!filler && side_ == 1) return add_squares(data, rows, shares);
   // A component takes only the rows that have a share in it, scaled by the share's root.
   const Index stride = odd_stride<double>(width_);
-  const Index depth = side_ > 1 ? 96 : std::clamp<Index>(2048 / stride, 8, 96);
+  constexpr Index depth = 96;
   const Scratch<double> memory((rows.count + depth) * stride);
   const Padded<double> tile{memory.data(), stride}, staged = tile.at(rows.count, 0);
   for (Index i = 0; i < rows.count; ++i) Pack(0.0).store(tile.row(i) + width_ - lanes);
   load_rows(data, rows, {0, cols_}, origin_, tile);
-  const Scratch<std::int32_t> members(rows.count + 1);
+  const Scratch<std::int32_t> members(rows.count + lanes);
   const Scratch<double> roots(depth + lanes);
   for (Index k = 0; k < anchors_.rows() - 1; ++k) {
     const double *const own = shares.row(k), *const anchor = &anchors_(k, 0);
     Index count = 0;
-    for (std::int32_t i = 0; i < rows.count; ++i) {
-      members[count] = i;
-      count += own[i] > 0;
+    for (Index i = 0; i < rows.count; i += lanes) {
+      const std::uint32_t without = simd::bits_at_most(Pack::load(own + i), Pack(0.0));
+      for (std::uint32_t bits = ~without & ((1 << lanes) - 1); bits; bits &= bits - 1) {
+        members[count++] = static_cast<std::int32_t>(i + std::countr_zero(bits));
+      }
     }
     for (Index first = 0; first < count; first += depth) {
       const Index size = std::min(depth, count - first);

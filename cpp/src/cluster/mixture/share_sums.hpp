@@ -20,6 +20,7 @@ class ShareSums {
   Padded<double> sums_of(Index k) { return {&sums_(k * (side_ + 1), 0), width_}; }
   template <int Cols>
   void add_narrow(const DataView& data, Range rows, Padded<const double> shares);
+  void add_squares(const DataView& data, Range rows, Padded<const double> shares);
   void add_products(Padded<const double> staged, Index count, Padded<double> sums) const;
 
   Index cols_;

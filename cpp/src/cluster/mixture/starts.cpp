@@ -6,6 +6,7 @@
 #include "base/checks.hpp"
 #include "covary/kmeans.hpp"
 #include "numeric/distributions.hpp"
+#include "numeric/eigen/symmetric.hpp"
 #include "numeric/missing.hpp"
 #include "numeric/nearest.hpp"
 
@@ -25,6 +26,14 @@ Gaussians moments_of_groups(const MixtureProblem& problem, const WeightedRows& r
 Gaussians from_pilot(const MixtureProblem& problem, const Labels& labels, Index count,
                      Gather gather) {
   return moments_of_groups(problem, problem.pilot().weighted(), labels.data(), count, gather);
+}
+
+/// By k-means of the pilot rows in other `coordinates`.
+Gaussians groups_in(const MixtureProblem& problem, const RowMatrix& coordinates, Index count,
+                    Gather gather, Random& random) {
+  const KMeansOptions options{.n_clusters = count, .max_iter = 30, .seed = random.bits()};
+  const KMeans found = fit_kmeans(view(coordinates), options, problem.pilot().weights);
+  return from_pilot(problem, found.labels, count, gather);
 }
 
 Labels pilot_labels(const MixtureProblem& problem, std::span<const std::int32_t> labels) {
@@ -112,10 +121,7 @@ Gaussians draw_start(const MixtureProblem& problem, Index count, MixtureStart ki
 
 Gaussians standardized_start(const MixtureProblem& problem, Index count, Gather gather,
                              Random& random) {
-  const MixtureProblem::Pilot& pilot = problem.pilot();
-  const KMeansOptions options{.n_clusters = count, .max_iter = 30, .seed = random.bits()};
-  return from_pilot(problem, fit_kmeans(view(pilot.standardized), options, pilot.weights).labels,
-                    count, gather);
+  return groups_in(problem, problem.pilot().standardized, count, gather, random);
 }
 
 Gaussians start_from_labels(const MixtureProblem& problem, std::span<const std::int32_t> labels,
@@ -147,11 +153,20 @@ Gaussians start_from_means(const MixtureProblem& problem, const RowMatrix& means
 }
 
 Gaussians small_groups(const MixtureProblem& problem, Index most_count, Gather gather,
-                       Random& random) {
+                       Random& random, double power) {
   constexpr Index spare_groups = 24, least_size = 4;
-  const Index rows = std::ssize(problem.pilot().rows);
-  const Index count = std::clamp(rows / least_size, most_count, most_count + spare_groups);
-  return standardized_start(problem, count, gather, random);
+  const MixtureProblem::Pilot& pilot = problem.pilot();
+  const auto most = std::min<double>(problem.n_samples / least_size + 1e-6, pilot.rows.size());
+  const Index count = std::clamp(static_cast<Index>(most), most_count, most_count + spare_groups);
+  if (power == 1 || gather != Gather::covariances) {
+    return standardized_start(problem, count, gather, random);
+  }
+  const RowMatrix weighted = as_eigen(pilot.weights).asDiagonal() * pilot.standardized;
+  const Eigenpairs axes = symmetric_eigen(view(product(pilot.standardized.transpose(), weighted)));
+  const RowVector shares = axes.values / std::max(axes.values.maxCoeff(), epsilon);
+  const RowVector factors = shares.cwiseMax(1e-10).array().pow((power - 1) / 2);
+  const RowMatrix turned = factors.asDiagonal() * axes.vectors;
+  return groups_in(problem, product(pilot.standardized, turned.transpose()), count, gather, random);
 }
 
 Gaussians split_start(const MixtureProblem& problem, const Gaussians& groups, Index k,

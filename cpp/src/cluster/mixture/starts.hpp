@@ -16,9 +16,10 @@ Gaussians start_from_labels(const MixtureProblem& problem, std::span<const std::
                             Index count, Gather gather);
 Gaussians start_from_means(const MixtureProblem& problem, const RowMatrix& means, Gather gather);
 
-/// Many small groups, to be merged into at most `most_count`.
+/// Many small groups, to be merged into at most `most_count`. Along each principal axis, the
+/// variance that they are cut from is raised to `power`: 1 leaves it, and 0 spheres the rows.
 Gaussians small_groups(const MixtureProblem& problem, Index most_count, Gather gather,
-                       Random& random);
+                       Random& random, double power = 1);
 /// Cuts group `k` along its longest axis in standard units, or with `random` along any direction.
 Gaussians split_start(const MixtureProblem& problem, const Gaussians& groups, Index k,
                       Random* random = nullptr);

@@ -69,8 +69,9 @@ class Collector {
 template <class T>
 COVARY_INLINE std::uint32_t lanes_at_most(const T* keys, T most) {
   std::uint32_t within = 0;
-  for (std::uint32_t lane = 0; lane < 32; ++lane) {
-    within |= std::uint32_t{keys[lane] <= most} << lane;
+  COVARY_UNROLL
+  for (Index lane = 0; lane < 32; lane += simd::lanes<T>) {
+    within |= simd::bits_at_most<T>(simd::Pack<T>::load(keys + lane), most) << lane;
   }
   return within;
 }
@@ -78,12 +79,6 @@ COVARY_INLINE std::uint32_t lanes_at_most(const T* keys, T most) {
 /// Calls `visit(lane)` for those of 32 `keys` that may be at most `limit()`.
 template <class T, class Limit, class Visit>
 COVARY_INLINE void for_each_within(const T* keys, Index count, Limit limit, Visit visit) {
-  using Pack = simd::Pack<T>;
-  Pack least = Pack::load(keys);
-  for (Index lane = simd::lanes<T>; lane < 32; lane += simd::lanes<T>) {
-    least = min(least, Pack::load(keys + lane));
-  }
-  if (count == 32 && least.least() > limit()) return;
   std::uint32_t within = lanes_at_most<T>(keys, limit());
   if (count < 32) within &= (std::uint32_t{1} << count) - 1;
   for (; within; within &= within - 1) visit(std::countr_zero(within));

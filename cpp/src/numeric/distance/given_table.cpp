@@ -10,7 +10,7 @@ namespace covary {
 namespace {
 
 bool is_allowed(double cell, bool takes_gaps) {
-  return (cell >= 0 && cell < infinity) || (takes_gaps && std::isnan(cell));
+  return ((cell >= 0) & (cell < infinity)) | (takes_gaps & std::isnan(cell));
 }
 
 [[noreturn]] void fail_pair(std::string_view name, Index i, Index j, double cell) {
@@ -21,11 +21,12 @@ bool is_allowed(double cell, bool takes_gaps) {
         cell < 0 ? ". Negative values in data are not allowed" : ", but must be a finite number"});
 }
 
-/// Calls `check(row, col)` on every cell, in order, if `is_sound(rows)` fails for some block.
-void check_blocks(const DataView& data, Index block, auto is_sound, auto check) {
+/// Calls `check(row, col)` on every cell, in order, if `is_sound(block)` fails for some block of
+/// the `size` items that the cells make up.
+void check_blocks(const DataView& data, Index size, Index block, auto is_sound, auto check) {
   std::atomic<bool> sound = true;
-  parallel_blocks(data.rows(), block, 1.0 * data.cols(), [&](Range rows) {
-    if (!is_sound(rows)) sound = false;
+  parallel_blocks(size, block, 1.0 * data.rows() * data.cols() / size, [&](Range part) {
+    if (!is_sound(part)) sound = false;
   });
   for (Index row = 0; !sound && row < data.rows(); ++row) {
     for (Index col = 0; col < data.cols(); ++col) check(row, col);
@@ -33,18 +34,21 @@ void check_blocks(const DataView& data, Index block, auto is_sound, auto check) 
 }
 
 void check_cells(const DataView& data, bool takes_gaps, auto name_cell) {
-  const auto is_sound = [&](Range rows) {
+  constexpr Index width = 4096;
+  const Index across = ceil_div(data.cols(), width);
+  const auto is_sound = [&](Range pieces) {
     return data.visit([&](auto cells) {
       Index faults = 0;
-      for (Index row = rows.first; row < rows.end(); ++row) {
-        for (Index col = 0; col < cells.cols; ++col) {
-          faults += !is_allowed(cells(row, col), takes_gaps);
-        }
+      for (Index piece = pieces.first; piece < pieces.end(); ++piece) {
+        const Index first = piece % across * width, size = std::min(width, cells.cols - first);
+        const auto* const run = &cells(piece / across, first);
+        for (Index i = 0; i < size; ++i)
+          faults += !is_allowed(run[i * cells.col_stride], takes_gaps);
       }
       return faults == 0;
     });
   };
-  check_blocks(data, 16, is_sound, [&](Index row, Index col) {
+  check_blocks(data, data.rows() * across, 16, is_sound, [&](Index row, Index col) {
     if (!is_allowed(data(row, col), takes_gaps)) name_cell(row, col);
   });
 }
@@ -85,7 +89,7 @@ void check_square(const DataView& data, bool takes_gaps, std::string_view name) 
     }
     return faults.sum() == 0;
   };
-  check_blocks(data, side, is_sound, [&](Index i, Index j) {
+  check_blocks(data, count, side, is_sound, [&](Index i, Index j) {
     if (i == j && !has_diagonal) return;
     const double a = data(i, j), b = data(j, i);
     if (!is_allowed(a, takes_gaps)) fail_pair(name, i, j, a);

@@ -36,16 +36,25 @@ class KdTree {
   void bound_rows(Index leaf, Index node, double* keys) const;
 
   /// Calls `visit(leaf)`, on those nearer to `from` first. Passes over a node if
-  /// `skips(bound, node)`, where no row of the node has a key below `bound`.
+  /// `skips(bound, node)`, where no row of the node has a key below `bound`. If the search
+  /// starts in a leaf, `own`, that is left out, and the walk spreads from there.
   template <class Skips, class Visit>
-  void walk(Box from, Skips skips, Visit visit) const {
+  void walk(Box from, Skips skips, Visit visit, Index own = -1) const {
     struct Pending {
       double bound;
       Index node;
     };
     Pending stack[64];
     stack[0] = {0, 0};
-    for (Index size = 1; size > 0;) {
+    Index size = own < 0;
+    for (Index node = 0, first = 0, count = std::ssize(leaf_nodes_); own >= 0 && count > 1;) {
+      const Index half = count / 2, children[] = {node + 1, node + 2 * half};
+      const Index side = own >= first + half, other = children[1 - side];
+      stack[size] = {bound(from, other), other};
+      size += !skips(stack[size].bound, other);
+      node = children[side], first += side * half, count = half + side * (count & 1);
+    }
+    while (size > 0) {
       const auto [least, node] = stack[--size];
       if (skips(least, node)) continue;
       const Range leaves = nodes_[node].leaves;
@@ -55,8 +64,10 @@ class KdTree {
       }
       const Pending first{bound(from, node + 1), node + 1};
       const Pending second{bound(from, second_child(node)), second_child(node)};
-      stack[size++] = first.bound <= second.bound ? second : first;
-      stack[size++] = first.bound <= second.bound ? first : second;
+      const Index is_first_nearer = first.bound <= second.bound;
+      stack[size + is_first_nearer] = first;
+      stack[size + 1 - is_first_nearer] = second;
+      size += 2;
     }
   }
 

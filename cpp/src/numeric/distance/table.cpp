@@ -88,7 +88,7 @@ void write_table(const Table& table, bool symmetric, const OutputView& out) {
   const bool is_triangle = symmetric && out.rows() == 1 && out.cols() == count * (count - 1) / 2;
   if (!is_triangle) check_output(out, count, table.cols());
   // Computing a pair twice costs less than writing it down a column, unless it takes long.
-  const bool mirrors = symmetric && !is_triangle && table.cycles() > 3;
+  const bool mirrors = symmetric && !is_triangle && !table.has_quick_rows();
   parallel_blocks(strips * across, 1, table.cycles() * height * width, [&](Range task) {
     const Index top = task.first / across * height,
                 right = std::min(table.cols(), (task.first % across + 1) * width);

@@ -29,6 +29,8 @@ class Table {
   virtual double at(Index row, Index col) const = 0;
   /// For each pair.
   virtual double cycles() const { return 1; }
+  /// Whether single rows, in any order, come about as fast as from a square matrix in memory.
+  virtual bool has_quick_rows() const { return cycles() <= 3; }
   /// A power of two that brings the dissimilarities near 1.
   double unit_factor() const;
 
@@ -72,6 +74,7 @@ class GivenTable : public Table {
   GivenTable part(Places rows, Places cols) const;
   void fill(Range rows, Range cols, Padded<double> out) const override;
   double at(Index row, Index col) const override;
+  bool has_quick_rows() const override { return !triangle_ && col_list_.empty(); }
 
  private:
   GivenTable(const DataView& data, Index rows, Index cols, Index triangle)

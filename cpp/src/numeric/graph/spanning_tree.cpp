@@ -69,7 +69,64 @@ std::vector<Link> grow_one_piece(const TrainingSet& set) {
   return links;
 }
 
-/// Boruvka (1926): in each round every piece takes its shortest link. The rows of a leaf search the
+/// Boruvka (1926): in each round every piece takes its shortest link. A round reads the upper
+/// triangle once, in the order of memory, and offers each pair to both its objects.
+std::vector<Link> join_by_passes(const Table& table) {
+  constexpr Index run = 16 * width;
+  const Index count = table.rows(), padded = count + lanes;
+  const double cycles = 0.5 * count * count;
+  const Index tasks = task_count(cycles, 8);
+  DisjointSets partition(count);
+  RowVector pieces = RowVector::LinSpaced(padded, 0, padded - 1);
+  RowMatrix distances(tasks, padded), sources(tasks, padded);
+  std::vector<Link> links;
+  while (partition.pieces() > 1) {
+    parallel_for(tasks, cycles, [&](Index task) {
+      const auto edge = [&](Index i) {
+        return std::lround(count * (1 - std::sqrt(1 - 1.0 * i / tasks)));
+      };
+      double *const known = &distances(task, 0), *const from = &sources(task, 0);
+      std::fill_n(known, padded, infinity);
+      alignas(64) double cells[run + lanes];
+      for (Index row = edge(task); row < edge(task + 1); ++row) {
+        const Pack piece = pieces[row], source = 1.0 * row;
+        for_each_block({row + 1, count - row - 1}, run, [&](Range cols) {
+          table.fill({row, 1}, cols, {cells, run});
+          Pack least = infinity;
+          least.store(cells + cols.count);
+          for (Index j = 0, i = cols.first; j < cols.count; j += lanes, i += lanes) {
+            const Pack cell = select(abs(Pack::load(&pieces[i]) - piece) < 0.5, Pack(infinity),
+                                     Pack::load(cells + j));
+            const Pack earlier = Pack::load(known + i);
+            select(cell < earlier, source, Pack::load(from + i)).store(from + i);
+            min(cell, earlier).store(known + i);
+            cell.store(cells + j);
+            least = min(least, cell);
+          }
+          if (!(least.least() < known[row])) return;
+          known[row] = least.least();
+          from[row] = cols.first + (std::find(cells, cells + run, known[row]) - cells);
+        });
+      }
+    });
+    std::vector<Link> shortest(count, {0, 0, infinity});
+    for (Index task = 0; task < tasks; ++task) {
+      for (std::int32_t i = 0; i < count; ++i) {
+        Link& best = shortest[partition.find(i)];
+        if (distances(task, i) < best.length) {
+          best = {i, static_cast<std::int32_t>(sources(task, i)), distances(task, i)};
+        }
+      }
+    }
+    for (const Link& link : shortest) {
+      if (partition.join(link.from, link.to)) links.push_back(link);
+    }
+    for (Index i = 0; i < count; ++i) pieces[i] = partition.find(i);
+  }
+  return links;
+}
+
+/// The same in a k-d tree. The rows of a leaf search the
 /// tree together, and only those that could still beat their piece's best. Rows go by their places.
 class Boruvka {
  public:
@@ -91,6 +148,7 @@ class Boruvka {
   std::vector<Link> run() {
     std::vector<Link> links;
     links.reserve(count_ - 1);
+    Places roots(pieces_.begin(), pieces_.begin() + count_);
     const Index leaves = tree_.panels().count(), tasks = task_count(300.0 * count_);
     for (Index pieces = count_; pieces > 1; pieces = partition_.pieces()) {
       std::fill(pieces_.begin() + count_, pieces_.end(), pieces_[count_ - 1]);
@@ -101,7 +159,7 @@ class Boruvka {
                        [&](Range one) { search(one.first, records); });
       });
       note_best_links();
-      for (Index piece = 0; piece < count_; ++piece) {
+      for (const Index piece : roots) {
         if (best_keys_[piece] == infinity) continue;
         const Index row = best_rows_[piece], target = targets_[row];
         if (partition_.join(piece, pieces_[target])) {
@@ -111,11 +169,12 @@ class Boruvka {
         best_keys_[piece] = infinity;
       }
       if (partition_.pieces() == pieces) fail({"a distance overflows; rescale the data"});
-      for (Index row = 0; row < count_; ++row) pieces_[row] = partition_.find(pieces_[row]);
-      for (Index row = 0; row < count_; ++row) {
-        const std::int32_t target = targets_[row];
-        targets_[row] = pieces_[std::max(target, 0)] == pieces_[row] ? -1 : target;
-      }
+      for (const Index piece : roots) best_rows_[piece] = partition_.find(piece);
+      std::erase_if(roots, [&](Index piece) { return best_rows_[piece] != piece; });
+      for_each_row([&](Index row) { pieces_[row] = best_rows_[pieces_[row]]; });
+      for_each_row([&](Index row) {
+        targets_[row] |= -(pieces_[std::max(targets_[row], 0)] == pieces_[row]);
+      });
       note_best_links();
     }
     return links;
@@ -125,6 +184,13 @@ class Boruvka {
   /// The shortest links that one task has found, by piece, as far as there is room.
   using Records = std::vector<Collector::Entry>;
   static constexpr Index record_slots = 512;
+
+  template <class Visit>
+  void for_each_row(Visit visit) {
+    parallel_blocks(count_, 4096, 2, [&](Range rows) {
+      for (Index row = rows.first; row < rows.end(); ++row) visit(row);
+    });
+  }
 
   void note_best_links() {
     for (std::int32_t row = 0; row < count_; ++row) {
@@ -142,20 +208,27 @@ class Boruvka {
     std::fill_n(limits, width, -1.0);
     for (Index i = 0; i < size; ++i) {
       const Index piece = pieces_[first + i];
-      const auto [key, owner] = records[piece % record_slots];
+      const auto [key, owner] = records[piece & (record_slots - 1)];
       const double limit = std::min(best_keys_[piece], owner == piece ? key : infinity);
-      limits[i] = targets_[first + i] < 0 && keys_[first + i] < limit ? limit : -1;
+      const double choices[] = {-1, limit};
+      limits[i] = choices[(targets_[first + i] < 0) & (keys_[first + i] < limit)];
     }
-    const Eigen::Map<Eigen::Array<double, width, 1>> all_limits(limits);
+    Eigen::Map<Eigen::Array<double, width, 1>> all_limits(limits);
     double reach = all_limits.maxCoeff();
     if (reach < 0) return;
 
     const Scratch<double> rows(width * cols_);
+    double best = infinity, found_keys[width + 1];
+    Index found[width + 1];
+    std::fill_n(found_keys, width, infinity);
     const auto visit = [&](Index other) {
       tree_.bound_rows(leaf, tree_.node_of(other), bounds);
-      for (Index i = 0; i < width; ++i) bounds[i] = limits[i] > bounds[i] ? 0 : 1;
+      std::uint32_t far = 0;
+      for (Index i = 0; i < width; i += lanes) {
+        far |= bits_at_most(Pack::load(limits + i), Pack::load(bounds + i)) << i;
+      }
       Index chosen[width], count = 0;
-      for (std::uint32_t near = lanes_at_most(bounds, 0.0); near; near &= near - 1, ++count) {
+      for (std::uint32_t near = ~far; near; near &= near - 1, ++count) {
         const double* const cells =
             tree_.panels().cells(leaf) + (chosen[count] = std::countr_zero(near));
         for (Index col = 0; col < cols_; ++col) rows[count * cols_ + col] = cells[col * width];
@@ -176,34 +249,32 @@ class Boruvka {
           least = min(least, key);
         }
         const double key = least.least();
-        if (!(key < limits[i])) continue;
-        keys_[first + i] = limits[i] = key;
-        targets_[first + i] =
-            static_cast<std::int32_t>(other * width + std::countr_zero(lanes_at_most(own, key)));
+        // Whether it is nearer cannot be foreseen, so nothing branches on that.
+        const Index slot = key < limits[i] ? i : width;
+        found_keys[slot] = key;
+        found[slot] = other * width + std::countr_zero(lanes_at_most(own, key));
+        limits[i] = std::min(limits[i], key);
+        best = std::min(best, key);
       }
-      if (own_piece >= 0) {  // The rows compete, so none need look beyond the best.
-        const double best = (all_limits < 0).select(infinity, all_limits).minCoeff();
-        for (double& limit : limits) limit = std::min(limit, best);
-      }
+      // The rows of one piece compete, so none need look beyond the best.
+      if (own_piece >= 0) all_limits = all_limits.min(best);
       reach = all_limits.maxCoeff();
     };
     if (own_piece < 0) visit(leaf);
     const auto skips = [&](double bound, Index node) {
-      return bound >= reach || node == own_node || (own_piece >= 0 && shared_[node] == own_piece);
+      return (bound >= reach) | ((own_piece >= 0) & (shared_[node] == own_piece));
     };
-    tree_.walk(tree_.box(own_node), skips, visit);
+    tree_.walk(tree_.box(own_node), skips, visit, leaf);
 
     for (Index i = 0; i < size; ++i) {
       if (limits[i] < 0) continue;
       const Index row = first + i;
-      if (targets_[row] >= 0 && keys_[row] == limits[i]) {
-        Collector::Entry& record = records[pieces_[row] % record_slots];
-        if (record.second != pieces_[row] || limits[i] < record.first) {
-          record = {limits[i], pieces_[row]};
-        }
-      } else {
-        targets_[row] = -1;
-        keys_[row] = limits[i];
+      keys_[row] = limits[i];
+      if (found_keys[i] > limits[i] || limits[i] == infinity) continue;
+      targets_[row] = static_cast<std::int32_t>(found[i]);
+      Collector::Entry& record = records[pieces_[row] & (record_slots - 1)];
+      if (record.second != pieces_[row] || limits[i] < record.first) {
+        record = {limits[i], pieces_[row]};
       }
     }
   }
@@ -226,8 +297,8 @@ class Boruvka {
 std::vector<Link> spanning_tree(const TrainingSet& set) {
   const Objects& objects = set.objects();
   const Index cols = objects.space.cols;
-  if (!objects.space.is_precomputed() && KdTree::suits(Measure(objects.space)) && cols < 24 &&
-      set.size() > Index{32} << cols) {
+  if (objects.space.is_precomputed()) return join_by_passes(set.table());
+  if (KdTree::suits(Measure(objects.space)) && cols < 24 && set.size() > Index{32} << cols) {
     return Boruvka(objects).run();
   }
   try {
