@@ -146,3 +146,20 @@ TEST_CASE("every map recovers points in a plane, and places them again") {
   check(fit_lle(pairs, {.n_neighbors = 15, .modified = true, .metric = given}), 0.05);
   CHECK_THROWS_AS(Isomap().transform(square, places), Error);
 }
+
+TEST_CASE_FIXTURE(Groups, "every clustering finds three clear groups") {
+  const auto check = [&](const std::vector<std::int32_t>& labels) {
+    CHECK(adjusted_rand_index({codes, 3}, {labels, 3}) == 1);
+  };
+  std::vector<std::int32_t> found(300);
+  stored(fit_gaussian_mixture(view(rows), {.n_components = 3, .covariance_model = "VEV"}))
+      .predict(view(rows), found);
+  check(found);
+  check(stored(search_mixtures(view(rows), {.counts = {1, 2, 3}})).labels);
+  stored(fit_kmedoids(view(rows), {.n_clusters = 3})).predict(view(rows), found);
+  check(found);
+  check(stored(fit_agglomerative(view(rows), {.n_clusters = 3})).labels);
+  check(cut_tree(linkage(view(rows), Linkage::average), 3));
+  CHECK(std::ranges::min(silhouettes(view(rows), {codes, 3})) > 0.7);
+  CHECK_THROWS_AS(GaussianMixture().predict(view(rows), found), Error);
+}

@@ -8,12 +8,13 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 
 import covary
-from helpers import any_factors, assert_same_scores, each_with_gaps, factor_data, scores
+from helpers import any_factors, assert_same_scores, each, factor_data, scores
 
 pytestmark = any_factors
+each_factor_model = each(lambda model: hasattr(model, "impute"))
 
 
-@each_with_gaps
+@each_factor_model
 @given(st.integers(0, 10**6), st.integers(1, 11))
 def test_scores_are_the_conditional_normals(make, seed, count):
     model = make().set_params(n_components=count).fit(factor_data(100, 19, count, seed))
@@ -44,7 +45,7 @@ def test_bartlett_scores_of_incomplete_rows_are_weighted_least_squares():
         assert_allclose(found, np.linalg.lstsq((model.components_ * units).T, cells)[0], atol=1e-6)
 
 
-@each_with_gaps
+@each_factor_model
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
 def test_an_incomplete_row_scores_the_same_in_any_batch(make, dtype):
     X = factor_data(3000, 13, gaps=0.05).astype(dtype)
@@ -54,7 +55,7 @@ def test_an_incomplete_row_scores_the_same_in_any_batch(make, dtype):
         assert_same_scores(scores(model, X[part]), {k: v[part] for k, v in whole.items()})
 
 
-@each_with_gaps
+@each_factor_model
 @pytest.mark.usefixtures("restore_threads")
 def test_gaps_and_draws_give_the_same_bits_on_any_number_of_threads(make):
     X, results = factor_data(5000, 30, gaps=0.2), []
@@ -65,7 +66,7 @@ def test_gaps_and_draws_give_the_same_bits_on_any_number_of_threads(make):
     assert_same_scores(*results)
 
 
-@each_with_gaps
+@each_factor_model
 def test_draws_follow_the_model(make):
     model = make().fit(factor_data())
     draws = model.sample(200_000, random_state=0)
