@@ -60,6 +60,8 @@ def make(recipe: str, groups: int = 3) -> Data:
         X, y = _synthetic(kind, rows, cols, groups)
     if "varying" in words:
         X = X[:, X.std(axis=0) > 0]
+    if "unit" in words:
+        X = X / X.max()
     if "gaps" in words:  # A tenth of the cells, whose values then stand in for y.
         X, y = np.where(np.random.default_rng(0).random(X.shape) < 0.1, np.nan, X), X
     X = np.asarray(X, np.float32 if "f32" in words else float, order="F" if "F" in words else "C")

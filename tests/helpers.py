@@ -27,6 +27,14 @@ MAKERS = {
     "model_based": lambda: covary.ModelBasedClustering([1, 3], covariance_type=["VII", "EVI"]),
     "kmedoids": lambda: covary.KMedoids(3, random_state=0),
     "agglomerative": lambda: covary.AgglomerativeClustering(3),
+    "qda": lambda: covary.QuadraticDiscriminantAnalysis(pooling=0.3, shrinkage=0.1),
+    "tree": lambda: covary.DecisionTreeClassifier(max_depth=6),
+    "svc": lambda: covary.SVC(tol=1e-12),
+    "svc_probabilities": lambda: covary.SVC(probability=True, tol=1e-5, random_state=0),
+    "linear_svc": lambda: covary.LinearSVC(C=0.1, intercept_scaling=np.inf, tol=1e-8),
+    "network": lambda: covary.MLPClassifier(
+        (20, 7), "tanh", tol=1, n_iter_no_change=2, random_state=0
+    ),
 }
 SCORERS = [
     "predict",
@@ -45,7 +53,11 @@ SCORERS = [
 
 
 def takes_gaps(model):
-    return hasattr(model, "impute") or hasattr(model, "uncertainty")
+    return any(hasattr(model, name) for name in ("impute", "uncertainty", "rules"))
+
+
+def is_weighted(model):
+    return "sample_weight" in inspect.signature(model.fit).parameters
 
 
 def each(holds):
@@ -54,7 +66,15 @@ def each(holds):
 
 
 each_estimator = each(lambda model: True)
-each_weighted = each(lambda model: "sample_weight" in inspect.signature(model.fit).parameters)
+each_weighted = each(is_weighted)
+#: Batches and folds are drawn from the rows, so copies of a row would part company.
+each_weighted_exactly = each(
+    lambda model: (
+        is_weighted(model)
+        and not hasattr(model, "dropout")
+        and not getattr(model, "probability", False)
+    )
+)
 each_stream = each(lambda model: hasattr(model, "partial_fit"))
 each_without_gaps = each(lambda model: not takes_gaps(model))
 each_with_gaps = each(takes_gaps)
@@ -70,7 +90,7 @@ any_factors = pytest.mark.filterwarnings(
 
 def affordable(make, X, y):
     """Fewer rows for the methods that work on every pair."""
-    most = 700 if hasattr(make(), "metric") else None
+    most = 700 if hasattr(make(), "metric") or hasattr(make(), "kernel") else None
     return X[:most], y[:most]
 
 

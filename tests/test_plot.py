@@ -258,3 +258,23 @@ def test_a_deep_dendrogram_shows_its_top(count):
     assert (len(shown), f"({count - 29:,})" in shown) == (30, True)
     if count < 2000:
         assert len(plot.dendrogram(Z, max_leaves=None).collections[0].get_paths()) == 2 * len(Z)
+
+
+def test_a_tree_and_its_pruning(data):
+    model = covary.DecisionTreeClassifier(ccp_alpha="cv", random_state=0).fit(*data)
+    assert_array_equal(plot.pruning(model).lines[0].get_ydata(), model.pruning_path_.cv_errors)
+    assert len(plot.tree(model, max_depth=99).texts) == model.tree_.node_count
+    deep = covary.DecisionTreeClassifier().fit(np.c_[np.arange(2000)], np.arange(2000) % 2)
+    assert len(plot.tree(deep).texts) == 7
+
+
+@pytest.mark.parametrize("model", [covary.SVC(), covary.LinearSVC()], ids=repr)
+def test_a_margin_lies_where_the_decision_is_one(model, data):
+    X, y = data[0].to_numpy()[:, :2], data[1] == "plain"
+    contours = plot.margin(model.fit(X, y), X, y).collections[0].allsegs
+    assert_allclose(model.decision_function(np.vstack(contours[0])), -1, atol=0.01)
+
+
+def test_loss_curve(data):
+    model = covary.MLPClassifier(early_stopping=True, random_state=0).fit(*data)
+    assert [len(line.get_ydata()) for line in plot.loss_curve(model).lines] == [model.n_iter_] * 2

@@ -1,13 +1,53 @@
+#include "classifier.hpp"
 #include "covary/lda.hpp"
-#include "model.hpp"
+#include "covary/qda.hpp"
+#include "covary/tree.hpp"
 
 namespace covary::bindings {
 namespace {
 
-LdaOptions lda_options(const py::tuple& values) {
-  const auto [priors, costs, shrinkage, ledoit_wolf, n_components, tol] =
-      values.cast<std::tuple<OptionalDoubles, OptionalDoubles, double, bool, Index, double>>();
-  return {vector_of(priors), matrix_of(costs), shrinkage, ledoit_wolf, n_components, tol};
+LdaOptions lda_options(const Settings& read) {
+  LdaOptions options;
+  read("priors", options.priors);
+  read("costs", options.costs);
+  read("shrinkage", options.shrinkage);
+  read("ledoit_wolf", options.ledoit_wolf);
+  read("n_components", options.n_components);
+  read("tol", options.tol);
+  return options;
+}
+
+QdaOptions qda_options(const Settings& read) {
+  QdaOptions options;
+  read("priors", options.priors);
+  read("costs", options.costs);
+  read("pooling", options.pooling);
+  read("shrinkage", options.shrinkage);
+  read("ledoit_wolf", options.ledoit_wolf);
+  read("reg_param", options.reg_param);
+  read("tol", options.tol);
+  return options;
+}
+
+TreeOptions tree_options(const Settings& read) {
+  TreeOptions options;
+  read("entropy", options.entropy);
+  read("categorical", options.categorical);
+  read("max_depth", options.max_depth);
+  read("max_leaf_nodes", options.max_leaf_nodes);
+  read("max_features", options.max_features);
+  read("min_samples_split", options.min_samples_split);
+  read("min_samples_leaf", options.min_samples_leaf);
+  read("min_weight_fraction_leaf", options.min_weight_fraction_leaf);
+  read("min_impurity_decrease", options.min_impurity_decrease);
+  read("class_weights", options.class_weights);
+  read("balanced", options.balanced);
+  read("priors", options.priors);
+  read("costs", options.costs);
+  read("ccp_alpha", options.ccp_alpha);
+  read("folds", options.folds);
+  read("seed", options.seed);
+  return options;
 }
 
 void register_labels(py::module_& module) {
@@ -29,40 +69,40 @@ void register_labels(py::module_& module) {
 void register_classify(py::module_& module) {
   register_labels(module);
 
-  const auto n_decisions = [](const Lda& model) {
-    return model.n_classes() == 2 ? 1 : model.n_classes();
-  };
-  ModelClass<Lda>(module, "Lda")
-      .derived("n_classes", &Lda::n_classes)
+  classifier_class<Lda>(module, "Lda")
       .derived("covariance", &Lda::covariance)
       .derived("coef", &Lda::coef)
       .derived("intercept", &Lda::intercept)
       .derived("explained_variance_ratio", &Lda::explained_variance_ratio)
-      .scorer("predict", &Lda::predict)
-      .scorer("predict_proba", &Lda::predict_proba, &Lda::n_classes)
-      .scorer("predict_log_proba", &Lda::predict_log_proba, &Lda::n_classes)
       .scorer("decision_function", &Lda::decision_function, n_decisions)
       .scorer("transform", &Lda::transform, &Lda::n_components)
       .scorer("mahalanobis", &Lda::mahalanobis, &Lda::n_classes);
+  def_fit<Lda>(module, "fit_lda", lda_options, [](const Lda* earlier, const auto&... rest) {
+    return earlier ? partial_fit_lda(*earlier, rest...) : fit_lda(rest...);
+  });
+  def_fit<Lda>(module, "lda_leave_one_out", lda_options, afresh(lda_leave_one_out));
 
-  module.def("fit_lda", [](const Lda* earlier, py::handle rows, const LabelCodes& labels,
-                           const py::tuple& settings, const OptionalDoubles& weights) {
-    const DataView data = view_of(rows);
-    const LdaOptions options = lda_options(settings);
-    return without_gil([&, each = span_of(weights)] {
-      return earlier ? partial_fit_lda(*earlier, data, labels.view(), options, each)
-                     : fit_lda(data, labels.view(), options, each);
-    });
+  classifier_class<Qda>(module, "Qda")
+      .derived("axes", &Qda::axes)
+      .derived("axis_variances", &Qda::axis_variances)
+      .scorer("decision_function", &Qda::decision_function, n_decisions);
+  def_fit<Qda>(module, "fit_qda", qda_options, [](const Qda* earlier, const auto&... rest) {
+    return earlier ? partial_fit_qda(*earlier, rest...) : fit_qda(rest...);
   });
-  module.def("lda_leave_one_out", [](py::handle rows, const LabelCodes& labels,
-                                     const py::tuple& settings, const OptionalDoubles& weights) {
-    const DataView data = view_of(rows);
-    const LdaOptions options = lda_options(settings);
-    const LeaveOneOut result = without_gil([&, each = span_of(weights)] {
-      return lda_leave_one_out(data, labels.view(), options, each);
-    });
-    return py::make_tuple(to_python(result.predictions), to_python(result.probabilities));
-  });
+  def_fit<Qda>(module, "qda_leave_one_out", qda_options, afresh(qda_leave_one_out));
+
+  classifier_class<Tree>(module, "Tree")
+      .derived("depths", &Tree::depths)
+      .derived("choices", &Tree::choices)
+      .derived("importances", &Tree::importances)
+      .scorer("apply", &Tree::apply)
+      .def("pruning_path", [](const Tree& tree) {
+        const PruningPath path = without_gil([&] { return tree.pruning_path(); });
+        py::dict result;
+        PruningPath::fields(path, [&](auto key, auto& value) { result[key] = to_python(value); });
+        return result;
+      });
+  def_fit<Tree>(module, "fit_tree", tree_options, afresh(fit_tree));
 }
 
 }  // namespace covary::bindings

@@ -19,6 +19,7 @@ void register_scaling(py::module_& module);
 void register_cluster(py::module_& module);
 void register_mixture(py::module_& module);
 void register_classify(py::module_& module);
+void register_machines(py::module_& module);
 
 /// The field `name` of `part`, looking into the parts inside it too; null if there is none.
 template <HasFields Part>

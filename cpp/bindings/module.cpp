@@ -11,4 +11,5 @@ PYBIND11_MODULE(_covary_core, module) {
   register_cluster(module);
   register_mixture(module);
   register_classify(module);
+  register_machines(module);
 }

@@ -17,7 +17,14 @@ from covary._base.runtime import build_info, get_num_threads, set_num_threads
 from covary._base.storage import load
 from covary._base.summary import Summary
 from covary._native import core as _core
-from covary.classify import LinearDiscriminantAnalysis
+from covary.classify import (
+    SVC,
+    DecisionTreeClassifier,
+    LinearDiscriminantAnalysis,
+    LinearSVC,
+    MLPClassifier,
+    QuadraticDiscriminantAnalysis,
+)
 from covary.cluster import (
     AgglomerativeClustering,
     GapStatistic,
@@ -64,11 +71,13 @@ __all__ = [
     "CCA",
     "MDS",
     "PCA",
+    "SVC",
     "AgglomerativeClustering",
     "ClassicalMDS",
     "CollapseWarning",
     "ConvergenceWarning",
     "DataConversionWarning",
+    "DecisionTreeClassifier",
     "DisconnectedWarning",
     "FactorAnalysis",
     "GapStatistic",
@@ -79,7 +88,9 @@ __all__ = [
     "KMeans",
     "KMedoids",
     "LinearDiscriminantAnalysis",
+    "LinearSVC",
     "LocallyLinearEmbedding",
+    "MLPClassifier",
     "ModelBasedClustering",
     "NotFittedError",
     "ParallelAnalysis",
@@ -87,6 +98,7 @@ __all__ = [
     "PrincipalSurface",
     "ProbabilisticPCA",
     "Procrustes",
+    "QuadraticDiscriminantAnalysis",
     "RankWarning",
     "Rotation",
     "StressCurve",

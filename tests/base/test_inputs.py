@@ -21,6 +21,7 @@ from helpers import (
     each_scorer,
     each_stream,
     each_weighted,
+    each_weighted_exactly,
     each_with_gaps,
     each_without_gaps,
     main_scorer,
@@ -130,7 +131,7 @@ def test_a_shift_changes_nothing(make):
     assert_same_scores(shifted, scores(make().fit(X, y), X), 1e-5)
 
 
-@each_weighted
+@each_weighted_exactly
 @given(st.integers(0, 1000))
 def test_weights_count_copies_of_rows(make, seed):
     X, y = blobs(seed=seed, spread=1)
@@ -145,7 +146,9 @@ def test_weights_count_copies_of_rows(make, seed):
 def test_small_weights_are_rescaled_to_the_rows(make, weight):
     X, y = blobs()
     weighted = make().fit(X, y, sample_weight=np.full(90, weight))
-    assert_same_scores(scores(weighted, X), scores(make().fit(X, y), X), 1e-9)
+    trains_in_float32 = hasattr(weighted, "dropout") or getattr(weighted, "probability", False)
+    tol = 1e-6 if trains_in_float32 else 1e-9
+    assert_same_scores(scores(weighted, X), scores(make().fit(X, y), X), tol)
 
 
 @each_estimator
@@ -205,6 +208,9 @@ def frame_with(column):
     ],
 )
 def test_bad_tables(make, X, message):
+    if hasattr(make(), "rules") and ("String" in message or "Categorical" in message):
+        assert make().fit(X, blobs()[1]).n_features_in_ == 5  # A tree takes categories.
+        return
     with pytest.raises((ValueError, TypeError), match=message):
         make().fit(X, blobs()[1])
 
@@ -241,9 +247,10 @@ GAPS = {
 @each_with_gaps
 @pytest.mark.parametrize("form", GAPS.values(), ids=GAPS)
 def test_every_form_of_missing_cell_gives_the_same_bits(make, form, rng):
-    X = np.round(8 * blobs(spread=1)[0])
+    X, y = blobs(spread=1)
+    X = np.round(8 * X)
     X[rng.random(X.shape) < 0.1] = np.nan
-    assert_same_scores(scores(make().fit(form(X)), form(X)), scores(make().fit(X), X))
+    assert_same_scores(scores(make().fit(form(X), y), form(X)), scores(make().fit(X, y), X))
 
 
 @each_weighted

@@ -10,6 +10,9 @@ from sklearn import (
     exceptions,
     manifold,
     mixture,
+    neural_network,
+    svm,
+    tree,
 )
 from sklearn.base import clone
 from sklearn.model_selection import GridSearchCV, cross_val_score
@@ -31,6 +34,11 @@ PAIRS = [
     (covary.LocallyLinearEmbedding, manifold.LocallyLinearEmbedding),
     (covary.GaussianMixture, mixture.GaussianMixture),
     (covary.AgglomerativeClustering, cluster.AgglomerativeClustering),
+    (covary.QuadraticDiscriminantAnalysis, discriminant_analysis.QuadraticDiscriminantAnalysis),
+    (covary.DecisionTreeClassifier, tree.DecisionTreeClassifier),
+    (covary.SVC, svm.SVC),
+    (covary.LinearSVC, svm.LinearSVC),
+    (covary.MLPClassifier, neural_network.MLPClassifier),
 ]
 KINDS = [ours for ours, _ in PAIRS] + [
     covary.ProbabilisticPCA,
@@ -46,6 +54,7 @@ pytestmark = [
     pytest.mark.filterwarnings("ignore:Estimator .* does not inherit from"),
     pytest.mark.filterwarnings("ignore::covary.RankWarning"),  # Some checks have few rows.
     pytest.mark.filterwarnings("ignore::covary.ConvergenceWarning"),
+    pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning"),
     pytest.mark.filterwarnings("ignore:Skipping check check_array_api_input"),
     pytest.mark.filterwarnings("ignore:Skipping check check_regressor_data_not_an_array for CCA"),
 ]
@@ -60,15 +69,22 @@ def failed_checks(model):
     ]
 
 
+WEIGHTS = "check_sample_weight_equivalence"
+#: What each failure says.
+EXEMPT = {
+    covary.CCA: ["trivially 1"] * 3,  # So few rows that the correlations are.
+    covary.QuadraticDiscriminantAnalysis: ["is singular"] * 3,
+    covary.KMedoids: [WEIGHTS],  # It shuffles the rows, which number the clusters.
+    covary.SVC: [WEIGHTS],  # It asks for 7 digits, and `tol` for 3.
+    covary.MLPClassifier: [WEIGHTS],  # And float32 has fewer.
+}
+
+
 @pytest.mark.parametrize("kind", KINDS)
 def test_check_estimator(kind):
-    failures = failed_checks(kind())
-    if kind is covary.CCA:  # Three checks have so few rows that the correlations are trivially 1.
-        assert ["trivially 1" in message for message in failures] == [True] * 3
-    elif kind is covary.KMedoids:  # Its weights check shuffles the rows, which number the clusters.
-        assert [text.startswith("check_sample_weight_equivalence") for text in failures] == [True]
-    else:
-        assert failures == []
+    failures, expected = failed_checks(kind()), EXEMPT.get(kind, [])
+    assert len(failures) == len(expected), failures
+    assert all(words in failure for words, failure in zip(expected, failures, strict=True))
 
 
 @pytest.mark.parametrize(
@@ -80,8 +96,17 @@ def test_check_estimator_on_dissimilarities(kind):
     assert {text.split(":")[0] for text in failed_checks(kind(metric="precomputed"))} == {exempt}
 
 
-def test_cca_with_a_ridge_needs_no_exemption():
-    assert failed_checks(covary.CCA(ridge=0.1)) == []
+@pytest.mark.parametrize(
+    "model",
+    [
+        covary.CCA(ridge=0.1),
+        covary.QuadraticDiscriminantAnalysis(reg_param=0.1),
+        covary.SVC(tol=1e-12),
+    ],
+    ids=repr,
+)
+def test_other_settings_need_no_exemption(model):
+    assert failed_checks(model) == []
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -127,6 +152,7 @@ def test_has_the_same_parameters_methods_and_attributes(ours, theirs):
         covary.CCA: {"n_components": 1},
         covary.MDS: {"init": "random"},
         covary.GaussianMixture: {"reg_covar": 1e-6},
+        covary.SVC: {"probability": "deprecated"},
     }.get(ours, {})
     other = theirs(**expected)
     changed = dict(other.get_params().items() - ours().get_params().items())
@@ -136,6 +162,15 @@ def test_has_the_same_parameters_methods_and_attributes(ours, theirs):
     # How its iteration runs, routes for a `copy` that has no effect, and its own inner estimators.
     names -= {"algorithm", "deflation_mode", "mode", "param"} - other.get_params().keys()
     names -= {"set_predict_request", "set_transform_request", "kernel_pca_", "nbrs_"}
+    # Sparse coefficients, and what only its regressors use.
+    names -= {
+        "sparsify",
+        "densify",
+        "nu",
+        "epsilon",
+        "unused_param",
+        "loss",
+    } - other.get_params().keys()
     assert [name for name in names if not hasattr(fitted, name)] == []
 
 

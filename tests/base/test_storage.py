@@ -58,10 +58,12 @@ def test_round_trips_reproduce_every_score(make, path):
         assert_same_scores(scores(other.partial_fit(X[60:], y[60:]), X), scores(model, X))
 
 
-@pytest.mark.parametrize("name", ["pca", "lda", "probabilistic_pca", "factor_analysis", "cca"])
+@pytest.mark.parametrize(
+    "name", ["pca", "lda", "qda", "probabilistic_pca", "factor_analysis", "cca"]
+)
 def test_a_stream_can_be_saved_before_it_determines_a_model(name, path):
     X, y = blobs()
-    classes = {"classes": [0, 1, 2]} if name == "lda" else {}
+    classes = {"classes": [0, 1, 2]} if name.endswith("da") else {}
     MAKERS[name]().partial_fit(X[:1], y[:1], **classes).save(path)
     model = covary.load(path).partial_fit(X[1:], y[1:])
     assert_same_scores(scores(model, X), scores(MAKERS[name]().fit(X, y), X), 1e-9)

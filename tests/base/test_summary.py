@@ -16,8 +16,9 @@ def test_names_stay_text(make):
         frame = pd.DataFrame(covary.pairwise_distances(X[:5]), columns=frame.columns)
         model.set_params(metric="precomputed")
     summary = model.fit(frame, target).summary()
-    assert "<script>x</script>" in str(summary)
-    assert "&lt;script&gt;" in summary._repr_html_()
+    if not isinstance(model, covary.SVC | covary.MLPClassifier):  # These name no column.
+        assert "<script>x</script>" in str(summary)
+        assert "&lt;script&gt;" in summary._repr_html_()
     assert "<script" not in summary._repr_html_()
     assert "<b>" not in summary._repr_html_()
 

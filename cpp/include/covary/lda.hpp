@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "covary/labels.hpp"
+#include "covary/classifier.hpp"
 #include "covary/lazy.hpp"
 #include "covary/matrix.hpp"
 #include "covary/moments.hpp"
@@ -25,12 +25,11 @@ struct LdaOptions {
 };
 
 /// Coordinates come in order of falling separation, each with its largest standardised coefficient
-/// positive. A tie between classes goes to the lower code.
-struct Lda {
+/// positive.
+struct Lda final : Classifier {
   static constexpr std::string_view kind = "lda";
 
   Vector priors;
-  Matrix costs;
   Matrix means;        ///< Classes x columns.
   Vector center;       ///< The prior-weighted mean of the class means.
   Matrix slopes;       ///< Classes x columns: (mean - center) times the inverse covariance.
@@ -53,8 +52,8 @@ struct Lda {
   /// If not empty, why the chunks so far do not determine a model.
   std::string unready = "it has seen no rows";
 
-  Index n_features() const { return moments.means.cols(); }
-  Index n_classes() const { return moments.means.rows(); }
+  Index n_features() const override { return moments.means.cols(); }
+  Index n_classes() const override { return moments.means.rows(); }
   /// Pooled over n - classes, after shrinkage.
   Matrix covariance() const;
   /// `decision_function` is `data * coef' + intercept`; with two classes each has one row.
@@ -62,10 +61,6 @@ struct Lda {
   Vector intercept() const;
   Vector explained_variance_ratio() const;
 
-  /// The class of least expected cost.
-  void predict(const DataView& data, std::span<std::int32_t> out) const;
-  void predict_proba(const DataView& data, const OutputView& out) const;
-  void predict_log_proba(const DataView& data, const OutputView& out) const;
   /// Log posteriors up to a constant a row; with two classes, one column of log odds.
   void decision_function(const DataView& data, const OutputView& out) const;
   void transform(const DataView& data, const OutputView& out) const;
@@ -99,6 +94,7 @@ struct Lda {
  private:
   struct Scorer;
   struct Metric;
+  void judge(const DataView& data, const Verdict& verdict) const override;
   const Scorer& scorer() const;
   detail::Lazy<Scorer> scorer_;
   detail::Lazy<Metric> metric_;
@@ -112,11 +108,6 @@ Lda fit_lda(const DataView& data, const LabelView& labels, const LdaOptions& opt
 /// fit of them all. A chunk may lack classes. `ledoit_wolf` needs all rows at once, and throws.
 Lda partial_fit_lda(const Lda& earlier, const DataView& chunk, const LabelView& labels,
                     const LdaOptions& options = {}, Weights weights = {});
-
-struct LeaveOneOut {
-  std::vector<std::int32_t> predictions;
-  Matrix probabilities;
-};
 
 /// Classifies each row by the model of all the others, in closed form (Lachenbruch and Mickey
 /// 1968). Priors and the shrinkage target stay those of the full fit.

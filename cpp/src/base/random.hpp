@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstdint>
+#include <iterator>
+#include <utility>
 
 namespace covary {
 
@@ -18,6 +20,14 @@ class Random {
   }
   /// In [0, 1).
   double uniform() { return static_cast<double>(bits() >> 11) * 0x1p-53; }
+  /// From 0 to `count` - 1.
+  std::ptrdiff_t below(std::ptrdiff_t count) {
+    return static_cast<std::ptrdiff_t>(uniform() * static_cast<double>(count));
+  }
+  template <class Items>
+  void shuffle(Items& items) {
+    for (auto i = std::ssize(items); i > 1; --i) std::swap(items[i - 1], items[below(i)]);
+  }
   /// A separate stream, for a restart or a task.
   Random split() { return Random(bits()); }
   /// One of a family of separate streams, for tasks that run in any order.

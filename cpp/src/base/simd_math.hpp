@@ -37,4 +37,11 @@ COVARY_INLINE Pack<T> exp_of_negative(Pack<T> x) {
 #endif
 }
 
+/// Within a few roundings of 1, not of the result.
+template <class T>
+COVARY_INLINE Pack<T> tanh(Pack<T> x) {
+  const Pack<T> tail = exp_of_negative(abs(x) * T{-2});
+  return (T{1} - tail) / (T{1} + tail) | (x & T{-0.0});
+}
+
 }  // namespace covary::simd

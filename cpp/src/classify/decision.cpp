@@ -10,30 +10,9 @@ namespace covary {
 using simd::lanes;
 using simd::Pack;
 
-void check_priors(const Vector& priors, Index classes) {
-  if (priors.empty()) return;
-  if (std::ssize(priors) != classes) {
-    fail({"priors has ", priors.size(), " entries, but there are ", classes, " classes"});
-  }
-  for (const double prior : priors) check_at_least("each of priors", prior, 0);
-  if (as_eigen(priors).isZero(0)) fail({"priors are all zero; at least one must be positive"});
-}
-
-void check_costs(const Matrix& costs, Index classes) {
-  if (costs.rows() == 0) return;
-  if (costs.rows() != classes || costs.cols() != classes) {
-    fail({"costs is ", costs.rows(), " x ", costs.cols(), ", but must be ", classes, " x ", classes,
-          ": a row for each true class and a column for each prediction"});
-  }
-  check_finite(costs, "costs");
-}
-
-Vector effective_priors(const Vector& priors, const Vector& class_weights) {
-  Eigen::RowVectorXd result = (as_eigen(class_weights).array() > 0)
-                                  .select(as_eigen(priors.empty() ? class_weights : priors), 0);
-  if (result.isZero(0)) fail(ErrorKind::degenerate, {"no class with a positive prior has a row"});
-  result /= result.maxCoeff();
-  return to_vector(result / result.sum());
+void require_intact_costs(const Classifier& model) {
+  const Index side = model.costs.rows();
+  require_intact(model.costs.cols() == side && (side == 0 || side == model.n_classes()), "costs");
 }
 
 template <class T>
@@ -58,5 +37,40 @@ void decide(Padded<T> scores, Index classes, Index rows, const Matrix& costs, st
 
 template void decide(Padded<float>, Index, Index, const Matrix&, std::int32_t*);
 template void decide(Padded<double>, Index, Index, const Matrix&, std::int32_t*);
+
+template <class T>
+void Verdict::operator()(Range rows, Padded<T> tile) const {
+  if (kind == choices) return decide(tile, classes, rows.count, *costs, codes + rows.first);
+  if (kind != scores) to_probabilities(tile, classes, rows.count, kind == log_probabilities);
+  store_lanes<T>(tile, rows, *out);
+}
+
+template void Verdict::operator()(Range, Padded<float>) const;
+template void Verdict::operator()(Range, Padded<double>) const;
+
+void record(LeaveOneOut& result, Range rows, Padded<double> scores, const Matrix& costs) {
+  const Index classes = result.probabilities.cols();
+  const Scratch<double> copy(classes * scores.stride);
+  std::copy_n(scores.data, classes * scores.stride, copy.data());
+  decide<double>({copy.data(), scores.stride}, classes, rows.count, costs,
+                 &result.predictions[rows.first]);
+  to_probabilities(scores, classes, rows.count);
+  store_lanes<double>(scores, rows, result.probabilities);
+}
+
+void Classifier::predict(const DataView& data, std::span<std::int32_t> out) const {
+  check_output(out.size(), data.rows());
+  judge(data, {Verdict::choices, n_classes(), nullptr, out.data(), &costs});
+}
+
+void Classifier::predict_proba(const DataView& data, const OutputView& out) const {
+  check_output(out, data.rows(), n_classes());
+  judge(data, {Verdict::probabilities, n_classes(), &out});
+}
+
+void Classifier::predict_log_proba(const DataView& data, const OutputView& out) const {
+  check_output(out, data.rows(), n_classes());
+  judge(data, {Verdict::log_probabilities, n_classes(), &out});
+}
 
 }  // namespace covary

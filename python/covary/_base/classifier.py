@@ -1,15 +1,25 @@
 """What classifiers share: labels in, labels out."""
 
-from collections.abc import Callable
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 import numpy as np
 
-from covary._base.estimator import Estimator, Model
-from covary._base.inputs import read_weights
-from covary._base.labels import check_comparable, encode_labels, labels_for
-from covary._base.types import Array, Floats
+from covary._base.estimator import Estimator
+from covary._base.exceptions import name_classes
+from covary._base.inputs import read_numbers, read_weights
+from covary._base.labels import check_comparable, encode_labels, labels_for, labels_to_text
+from covary._base.parameters import DICT, NONE, one_of
+from covary._base.runtime import observed
+from covary._base.summary import Table
+from covary._base.types import Array, Doubles, Floats
 from covary._native import core
+
+if TYPE_CHECKING:
+    from covary._native._covary_core import _Classifier, _Decider, _Fit
+
+Model = TypeVar("Model", bound="_Classifier")
+Deciding = TypeVar("Deciding", bound="_Decider")
+CLASS_WEIGHT = DICT | one_of("balanced") | NONE
 
 
 class Classifier(Estimator[Model]):
@@ -25,7 +35,7 @@ class Classifier(Estimator[Model]):
 
     def predict(self, X: Any) -> Array:
         """The class of least expected cost for each row: with no costs, the likeliest."""
-        codes = self._score(self._model_type.predict, X)  # type: ignore[attr-defined]
+        codes = self._score(self._model_type.predict, X)
         labels: Array = self._classes.take(codes)
         return labels
 
@@ -39,11 +49,40 @@ class Classifier(Estimator[Model]):
             core.check_weights(weights, len(truth))
         return float(np.average(predicted == truth, weights=weights))
 
+    def _settings(self, rows: Floats, classes: Array) -> dict[str, Any]:
+        """The core's options, by name."""
+        raise NotImplementedError
+
+    def _by_class(self, name: str, classes: Array) -> Doubles | None:
+        """The parameter `priors` or `costs`."""
+        values = getattr(self, name)
+        if values is None:
+            return None
+        return read_numbers(values, name, 2 if name == "costs" else 1, classes.tolist())
+
+    def _class_weights(self, given: Any, classes: Array) -> dict[str, Any]:
+        if not isinstance(given, dict):
+            return {"class_weights": None, "balanced": given == "balanced"}
+        labels = classes.tolist()
+        # A key for a class that this sample lacks is harmless, unless it may be a slip for another.
+        if (unknown := given.keys() - set(labels)) and not given.keys() >= set(labels):
+            raise ValueError(
+                f"class_weight has the keys {list(unknown)}, but the classes are {labels}"
+            )
+        weights = read_numbers([given.get(label, 1) for label in labels], "class_weight", 1)
+        return {"class_weights": weights, "balanced": False}
+
+    def _cost_tables(self) -> list[Table]:
+        costs, classes = self._fitted().field("costs"), labels_to_text(self._classes)
+        title = "Costs, true class by prediction"
+        return [Table(title, classes, classes, costs)] if costs.size else []
+
     def _fit_labelled(
         self,
+        fit: "_Fit[Model]",
         X: Any,
         y: Any,
-        fit: Callable[[Model | None, Floats, core.LabelCodes, Array], Model],
+        sample_weight: Any,
         partial: bool = False,
         classes: Any = None,
     ) -> Self:
@@ -57,6 +96,32 @@ class Classifier(Estimator[Model]):
                 )
             known = self._classes
         codes, found = encode_labels(y, known)
-        self._fit(X, lambda earlier, rows: fit(earlier, rows, codes, found), partial)
+
+        def solve(earlier: Model | None, rows: Floats) -> Model:
+            settings, weights = self._settings(rows, found), read_weights(sample_weight, len(rows))
+            verbose = getattr(self, "verbose", 0)
+            return observed(verbose, fit, earlier, rows, codes, settings, weights)
+
+        try:
+            self._fit(X, solve, partial)
+        except ValueError as error:
+            raise name_classes(error, found) from None
         self._classes = found
         return self
+
+
+class WithProbabilities(Classifier[Model]):
+    def predict_proba(self, X: Any) -> Floats:
+        """The probabilities, of shape (n_samples, n_classes). They do not depend on costs."""
+        return self._score(self._model_type.predict_proba, X)
+
+    def predict_log_proba(self, X: Any) -> Floats:
+        """The logarithms of `predict_proba`, accurate even where those underflow."""
+        return self._score(self._model_type.predict_log_proba, X)
+
+
+class WithDecisions(Classifier[Deciding]):
+    def decision_function(self, X: Any) -> Floats:
+        """A score for each class; for two classes, one that is positive toward `classes_[1]`."""
+        scores = self._score(self._model_type.decision_function, X)
+        return scores[:, 0] if scores.shape[1] == 1 else scores

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar, overloa
 import numpy as np
 
 from covary._base import interop, storage
-from covary._base.exceptions import NotFittedError, compatible, name_columns
+from covary._base.exceptions import NotFittedError, compatible, name_classes, name_columns
 from covary._base.inputs import check_order, read_numbers, read_table
 from covary._base.parameters import Rule, check_arguments
 from covary._base.types import Array, Doubles, Floats, Levels, Names
@@ -125,7 +125,7 @@ class Estimator(Generic[Model]):
                 f"This {type(self).__name__} is not fitted yet, because the rows so far do not "
                 f"determine a model: {reason}"
             )
-            raise name_columns(error, self._columns)
+            raise name_classes(name_columns(error, self._columns), self._classes)
         return model
 
     def _fit(

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
-from covary._base.types import Names
+from covary._base.types import Array, Names
 
 E = TypeVar("E", bound=Exception)
 
@@ -79,12 +79,22 @@ def warn_unless_converged(converged: bool, what: str, max_iter: int) -> None:
         warn(ConvergenceWarning, f"{what} did not converge in max_iter={max_iter}; raise it")
 
 
+def _name_numbered(error: E, word: str, names: list[Any]) -> E:
+    by_number = {f"{word} {index}": f"{word} {name!r}" for index, name in enumerate(names)}
+    error.args = (
+        re.sub(rf"\b{word} \d+", lambda match: by_number.get(match[0], match[0]), str(error)),
+    )
+    return error
+
+
 def name_columns(error: E, names: Names) -> E:
     """Turns "column 3" in an error of the core's into "column 'age'"."""
-    by_number = {f"column {index}": f"column {name!r}" for index, name in enumerate(names or [])}
-    message = re.sub(r"\bcolumn \d+", lambda match: by_number.get(match[0], match[0]), str(error))
-    error.args = (message,)
-    return error
+    return _name_numbered(error, "column", names or [])
+
+
+def name_classes(error: E, classes: Array | None) -> E:
+    """The same for "class 3"."""
+    return _name_numbered(error, "class", [] if classes is None else classes.tolist())
 
 
 @contextmanager

@@ -35,7 +35,7 @@ def read_table(data: Any, name: str = "X", takes_missing: bool = False) -> tuple
         return data, None
     if isinstance(data, Cells):
         return data
-    if _is_plain_pandas(data):
+    if is_plain_pandas(data):
         array, labels = data.to_numpy(), data.columns.tolist()
     elif (frame := as_frame(data)) is not None:
         array, labels = _frame_cells(frame, name), frame.columns
@@ -112,7 +112,7 @@ def as_array(data: Any, name: str) -> Array:
     return np.asarray(data, dtype=object) if is_coerced else array
 
 
-def _is_plain_pandas(data: Any) -> bool:
+def is_plain_pandas(data: Any) -> bool:
     """The commonest frame, which narwhals takes 8 microseconds a column to describe."""
     pandas = sys.modules.get("pandas")
     return (

@@ -55,6 +55,7 @@ def one_of(*choices: str) -> Rule:
 
 
 NONE = Rule("None", lambda value: value is None)
+INFINITY = Rule("infinity", lambda value: isinstance(value, float) and value == math.inf)
 BOOLEAN = Rule("True or False", lambda value: isinstance(value, bool | np.bool_))
 CALLABLE = Rule("a function", callable)
 DICT = Rule("a dict", lambda value: isinstance(value, dict))

@@ -28,6 +28,13 @@ def _storable(value: Any, default: Any) -> Any:
     return array.tolist() if array.dtype.kind in "biufU" else default
 
 
+def _class_weights(estimator: "Estimator[Any]") -> list[float | None] | None:
+    given = getattr(estimator, "class_weight", None)
+    if not isinstance(given, dict) or estimator._classes is None:
+        return None
+    return [_storable(given.get(label), None) for label in estimator._classes.tolist()]
+
+
 def to_file(estimator: "Estimator[Any]") -> core.ModelFile:
     import json
 
@@ -38,6 +45,8 @@ def to_file(estimator: "Estimator[Any]") -> core.ModelFile:
             for name, value in estimator.get_params().items()
             if name in estimator._rules
         },
+        # JSON's keys are text, so these are kept in the order of the classes.
+        "class_weight": _class_weights(estimator),
         "text_columns": estimator._has_text_columns,
         "label_type": None if classes is None else classes.dtype.str,
         "target_columns": estimator._target_columns,
@@ -72,7 +81,9 @@ def _describe(estimator: "Estimator[Any]", description: core.Description) -> Non
     import json
 
     settings = json.loads(description.settings or "{}")
-    estimator.set_params(**settings.get("parameters", {}))
+    for name, value in settings.get("parameters", {}).items():
+        is_tuple = isinstance(value, list) and isinstance(estimator._defaults.get(name), tuple)
+        estimator.set_params(**{name: tuple(value) if is_tuple else value})
     if settings.get("output"):
         vars(estimator)["_sklearn_output_config"] = settings["output"]
     if (targets := settings.get("target_columns")) is not None:
@@ -90,3 +101,6 @@ def _describe(estimator: "Estimator[Any]", description: core.Description) -> Non
         estimator._classes = labels_from_text(texts, label_type) if texts else np.arange(count)
         if len(estimator._classes) != count:
             raise ValueError("its class labels do not match its classes")
+        if weights := settings.get("class_weight"):
+            pairs = zip(estimator._classes.tolist(), weights, strict=True)
+            estimator.set_params(class_weight={k: w for k, w in pairs if w is not None})

@@ -1,6 +1,6 @@
 from collections.abc import Callable, Sequence
 from os import PathLike
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, TypeVar
 
 from numpy.typing import NDArray
 
@@ -20,7 +20,6 @@ _MdsOptions = tuple[
 ]
 _MixtureOptions = tuple[int, str, int, bool, int, int, int, float, float, int]
 _MixtureStart = tuple[Codes, Doubles | None, Doubles | None, Doubles | None]
-_LdaOptions = tuple[Doubles | None, Doubles | None, float, bool, int, float]
 
 def set_num_threads(count: int, /) -> None: ...
 def num_threads() -> int: ...
@@ -329,23 +328,47 @@ def search_mixtures(
     /,
 ) -> MixtureSearch: ...
 
-class Lda(_Model):
+class _Classifier(_Model):
     def n_classes(self) -> int: ...
     def predict(self, rows: object, /) -> Codes | None: ...
     def predict_proba(self, rows: object, /) -> Floats | None: ...
     def predict_log_proba(self, rows: object, /) -> Floats | None: ...
+
+class _Decider(_Classifier):
     def decision_function(self, rows: object, /) -> Floats | None: ...
+
+class Lda(_Decider):
     def transform(self, rows: object, /) -> Floats | None: ...
     def mahalanobis(self, rows: object, /) -> Floats | None: ...
 
-def fit_lda(
-    earlier: Lda | None,
-    rows: Floats,
-    labels: LabelCodes,
-    options: _LdaOptions,
-    weights: Doubles | None,
-    /,
-) -> Lda: ...
-def lda_leave_one_out(
-    rows: Floats, labels: LabelCodes, options: _LdaOptions, weights: Doubles | None, /
-) -> tuple[Codes, Doubles]: ...
+class Qda(_Decider):
+    def axes(self) -> Doubles: ...
+
+class Tree(_Classifier):
+    def depths(self) -> Codes: ...
+    def choices(self) -> Codes: ...
+    def pruning_path(self) -> dict[str, Any]: ...
+    def apply(self, rows: object, /) -> Codes | None: ...
+
+class Svc(_Decider):
+    def coef(self) -> Doubles: ...
+    def pair_decisions(self, rows: object, /) -> Floats | None: ...
+
+class LinearSvc(_Decider): ...
+
+class Network(_Classifier):
+    def plain_parameters(self) -> Doubles: ...
+
+_Result = TypeVar("_Result")
+#: From an earlier model, rows, labels, settings by name, weights and an observer.
+_Fit = Callable[[Any, Floats, LabelCodes, dict[str, Any], Doubles | None, _Observer], _Result]
+
+fit_lda: _Fit[Lda]
+lda_leave_one_out: _Fit[tuple[Codes, Doubles]]
+fit_qda: _Fit[Qda]
+qda_leave_one_out: _Fit[tuple[Codes, Doubles]]
+fit_tree: _Fit[Tree]
+fit_svc: _Fit[Svc]
+fit_linear_svc: _Fit[LinearSvc]
+fit_network: _Fit[Network]
+partial_fit_network: _Fit[Network]

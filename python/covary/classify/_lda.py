@@ -1,25 +1,17 @@
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import Any, ClassVar
 
-from covary._base.classifier import Classifier
 from covary._base.estimator import Fitted
-from covary._base.exceptions import RankWarning, name_columns, warn
-from covary._base.inputs import read_numbers, read_table, read_weights
-from covary._base.labels import encode_labels, labels_to_text
-from covary._base.parameters import ARRAY, BOOLEAN, NONE, Rule, integer, one_of, real
+from covary._base.exceptions import RankWarning, warn
+from covary._base.labels import labels_to_text
+from covary._base.parameters import NONE, Rule, integer, one_of
 from covary._base.summary import Summary, Table, numbered
 from covary._base.transformer import Transformer
 from covary._base.types import Array, Doubles, Floats
 from covary._native import core
+from covary.classify._discriminant import Discriminant
 
 
-class LeaveOneOut(NamedTuple):
-    """What each row is given by the model of all the other rows."""
-
-    predictions: Array
-    probabilities: Doubles
-
-
-class LinearDiscriminantAnalysis(Classifier[core.Lda], Transformer[core.Lda]):
+class LinearDiscriminantAnalysis(Discriminant[core.Lda], Transformer[core.Lda]):
     """Linear discriminant analysis: normal classes that share one covariance.
 
     The covariance is pooled over n - n_classes, as in R, and does not depend on the priors.
@@ -75,26 +67,19 @@ class LinearDiscriminantAnalysis(Classifier[core.Lda], Transformer[core.Lda]):
     """
 
     _model_type = core.Lda
-    _rules: ClassVar[dict[str, Rule]] = {
+    _fitter = staticmethod(core.fit_lda)
+    _leaver = staticmethod(core.lda_leave_one_out)
+    _rules: ClassVar[dict[str, Rule]] = Discriminant._rules | {
         "solver": one_of("svd", "lsqr", "eigen"),
-        "shrinkage": real(0, 1) | one_of("auto") | NONE,
-        "priors": ARRAY | NONE,
         "n_components": integer(1) | NONE,
-        "store_covariance": BOOLEAN,
-        "tol": real(0),
-        "covariance_estimator": Rule("None (use shrinkage instead)", NONE.accepts),
-        "costs": ARRAY | NONE,
     }
 
-    priors_ = Fitted[Doubles]()
-    means_ = Fitted[Doubles]()
     xbar_ = Fitted[Doubles]("center")
     covariance_ = Fitted[Doubles]()
     coef_ = Fitted[Doubles]()
     intercept_ = Fitted[Doubles]()
     scalings_ = Fitted[Doubles]()
     explained_variance_ratio_ = Fitted[Doubles]()
-    shrinkage_ = Fitted[Doubles]()
     rank_ = Fitted[int]()
 
     def __init__(
@@ -118,45 +103,6 @@ class LinearDiscriminantAnalysis(Classifier[core.Lda], Transformer[core.Lda]):
         self.covariance_estimator = covariance_estimator
         self.costs = costs
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Fit to X of shape (n_samples, n_features). A weight counts copies of its row."""
-        model = self._fit_rows(X, y, sample_weight, False, None)._started()
-        if (column := model.field("separating_column")) >= 0:
-            warn(
-                RankWarning,
-                f"column {repr(self._columns[column]) if self._columns else column}, alone or with "
-                "others, is constant within every class but differs between them, so it decides "
-                "the class; drop it if it leaks the label",
-            )
-        if model.field("underdetermined"):
-            warn(
-                RankWarning,
-                f"there are too few rows for {self.n_features_in_} columns: the covariance has "
-                f"rank {self.rank_}, and its pseudo-inverse is used; shrinkage='auto' usually "
-                "classifies better",
-            )
-        return self
-
-    def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
-        """Add a chunk of any size. The result equals one `fit` of all the rows so far.
-
-        If the first chunk may lack a class, list them all in `classes`.
-        """
-        return self._fit_rows(X, y, sample_weight, True, classes)
-
-    def predict_proba(self, X: Any) -> Floats:
-        """The posterior probabilities, of shape (n_samples, n_classes)."""
-        return self._score(core.Lda.predict_proba, X)
-
-    def predict_log_proba(self, X: Any) -> Floats:
-        """The logarithms of `predict_proba`, accurate even where those underflow."""
-        return self._score(core.Lda.predict_log_proba, X)
-
-    def decision_function(self, X: Any) -> Floats:
-        """`X @ coef_.T + intercept_`. For two classes, the log odds of `classes_[1]`."""
-        scores = self._score(core.Lda.decision_function, X)
-        return scores[:, 0] if scores.shape[1] == 1 else scores
-
     def transform(self, X: Any) -> Any:
         """The discriminant coordinates, which have unit variance within classes."""
         return self._transform(core.Lda.transform, X)
@@ -164,23 +110,6 @@ class LinearDiscriminantAnalysis(Classifier[core.Lda], Transformer[core.Lda]):
     def mahalanobis(self, X: Any) -> Floats:
         """Squared Mahalanobis distances to the class means, of shape (n_samples, n_classes)."""
         return self._score(core.Lda.mahalanobis, X)
-
-    def leave_one_out(self, X: Any, y: Any, sample_weight: Any = None) -> LeaveOneOut:
-        """Classify each row by the model of all the others, in closed form.
-
-        Uses this estimator's parameters, and neither needs nor changes a fit. Priors and the
-        shrinkage target stay those of all the rows. Of a weighted row, one copy is left out.
-        """
-        self._check_parameters()
-        (rows, columns), (codes, classes) = read_table(X), encode_labels(y)
-        weights = read_weights(sample_weight, len(rows))
-        try:
-            choices, probabilities = core.lda_leave_one_out(
-                rows, codes, self._options(classes), weights
-            )
-        except ValueError as error:
-            raise name_columns(error, columns) from None
-        return LeaveOneOut(classes.take(choices), probabilities)
 
     def summary(self) -> Summary:
         """The priors, class means and discriminants, as from R's `MASS::lda`."""
@@ -196,31 +125,27 @@ class LinearDiscriminantAnalysis(Classifier[core.Lda], Transformer[core.Lda]):
             Table("Discriminant coefficients", columns, names, self.scalings_[:, : len(names)]),
             Table("Proportion of trace", [""], names, self.explained_variance_ratio_),
         ]
-        if (costs := model.field("costs")).size:
-            tables.append(Table("Costs, true class by prediction", classes, classes, costs))
-        return Summary(lines, tables)
+        return Summary(lines, tables + self._cost_tables())
 
     def _n_outputs(self) -> int:
         return int(self._fitted().field("n_components"))
 
-    def _options(
-        self, classes: Array
-    ) -> tuple[Doubles | None, Doubles | None, float, bool, int, float]:
-        order = classes.tolist()
-        return (
-            None if self.priors is None else read_numbers(self.priors, "priors", 1, order),
-            None if self.costs is None else read_numbers(self.costs, "costs", 2, order),
-            0.0 if isinstance(self.shrinkage, str) else self.shrinkage or 0.0,
-            isinstance(self.shrinkage, str),
-            self.n_components or -1,
-            self.tol,
-        )
+    def _settings(self, rows: Floats, classes: Array) -> dict[str, Any]:
+        return super()._settings(rows, classes) | {"n_components": self.n_components or -1}
 
-    def _fit_rows(self, X: Any, y: Any, sample_weight: Any, partial: bool, classes: Any) -> Self:
-        def fit(
-            earlier: core.Lda | None, rows: Floats, labels: core.LabelCodes, names: Array
-        ) -> core.Lda:
-            weights = read_weights(sample_weight, len(rows))
-            return core.fit_lda(earlier, rows, labels, self._options(names), weights)
-
-        return self._fit_labelled(X, y, fit, partial, classes)
+    def _warn(self) -> None:
+        model = self._started()
+        if (column := model.field("separating_column")) >= 0:
+            warn(
+                RankWarning,
+                f"column {repr(self._columns[column]) if self._columns else column}, alone or with "
+                "others, is constant within every class but differs between them, so it decides "
+                "the class; drop it if it leaks the label",
+            )
+        if model.field("underdetermined"):
+            warn(
+                RankWarning,
+                f"there are too few rows for {self.n_features_in_} columns: the covariance has "
+                f"rank {self.rank_}, and its pseudo-inverse is used; shrinkage='auto' usually "
+                "classifies better",
+            )

@@ -9,9 +9,11 @@ from covary.plot._classify import classes, confusion_matrix, decision_regions
 from covary.plot._cluster import bic, clusters, elbow, gap, silhouettes, uncertainty
 from covary.plot._dendrogram import dendrogram
 from covary.plot._factor import canonical_pairs, loadings
+from covary.plot._machines import loss_curve, margin
 from covary.plot._manifold import curve, surface
 from covary.plot._maps import embedding, neighbor_graph, residual_variance, shepard, stress_curve
 from covary.plot._reduce import biplot, component_images, scores, scree
+from covary.plot._tree import pruning, tree
 
 __all__ = [
     "bic",
@@ -28,7 +30,10 @@ __all__ = [
     "embedding",
     "gap",
     "loadings",
+    "loss_curve",
+    "margin",
     "neighbor_graph",
+    "pruning",
     "residual_variance",
     "scores",
     "scree",
@@ -36,5 +41,6 @@ __all__ = [
     "silhouettes",
     "stress_curve",
     "surface",
+    "tree",
     "uncertainty",
 ]

@@ -6,7 +6,6 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba_array
 
-from covary._base.inputs import as_frame
 from covary._base.labels import check_comparable, labels_for
 from covary._base.types import Array
 from covary.plot._draw import (
@@ -18,9 +17,8 @@ from covary.plot._draw import (
     plain,
     scatter_groups,
 )
-from covary.plot._plane import Table, class_plane
+from covary.plot._plane import Columns, Grid, Table, class_plane
 
-Columns = tuple[int | str, int | str] | None
 _MAX_COUNTED_CLASSES = 20
 
 
@@ -59,20 +57,12 @@ def decision_regions(
     predicted, table = np.asarray(model.predict(X)), Table.of(model, X)
     labels = predicted if y is None else labels_for(y, len(predicted))
     points, names, directions = class_plane(model, table, columns)
-    margins = np.where(np.ptp(points, axis=0) > 0, 0.05 * np.ptp(points, axis=0), 1)
-    low, high = points.min(axis=0) - margins, points.max(axis=0) + margins
-    across, up = np.linspace(low, high, resolution).T
-
-    groups, center = _all_classes(model, labels), table.rows.mean(axis=0)
-    regions = np.zeros((resolution, resolution), int)
-    for band in np.array_split(np.arange(resolution), -(-resolution // 20)):  # To bound memory.
-        grid = np.stack(np.meshgrid(across, up[band]), axis=-1).reshape(-1, 2)
-        found = model.predict(_like(X, center + (grid - points.mean(axis=0)) @ directions))
-        regions[band] = np.searchsorted(groups, found).reshape(len(band), -1)
+    groups = _all_classes(model, labels)
+    grid = Grid(X, table, points, directions, resolution)
+    regions = grid.evaluate(lambda rows: np.searchsorted(groups, model.predict(rows)))
 
     ax, colors = axes(ax), to_rgba_array([color(index) for index in range(len(groups))], 0.22)
-    extent = (low[0], high[0], low[1], high[1])
-    ax.imshow(colors[regions], origin="lower", extent=extent, aspect="auto")
+    ax.imshow(colors[regions], origin="lower", extent=grid.extent, aspect="auto")
     legend(ax, scatter_groups(ax, points, labels, groups))
     label_axes(ax, names)
     return ax
@@ -104,14 +94,3 @@ def _all_classes(model: Any, labels: Array) -> Array:
     known = np.asarray(model.classes_)
     check_comparable(labels, known)
     return np.union1d(known, labels)
-
-
-def _like(X: Any, rows: Array) -> Any:
-    """`rows` in a frame with the columns of X, if that is a frame."""
-    frame = as_frame(X)
-    if frame is None:
-        return rows
-    import narwhals.stable.v2 as nw
-
-    columns = dict(zip(frame.columns, rows.T, strict=True))
-    return nw.from_dict(columns, backend=frame.implementation).to_native()

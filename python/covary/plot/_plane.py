@@ -1,14 +1,17 @@
 """Two-dimensional views of rows with any number of columns."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from covary._base.inputs import read_table
+from covary._base.inputs import as_frame, read_table
 from covary._base.types import Array
 from covary.classify import LinearDiscriminantAnalysis
 from covary.reduce import PCA, FactorAnalysis
+
+Columns = tuple[int | str, int | str] | None
 
 
 @dataclass
@@ -48,9 +51,7 @@ def principal_plane(table: Table, extra: Array | None = None) -> tuple[Array, li
     return pca.transform(rows), component_names(pca)
 
 
-def class_plane(
-    model: Any, table: Table, columns: tuple[int | str, int | str] | None
-) -> tuple[Array, list[str], Array]:
+def class_plane(model: Any, table: Table, columns: Columns) -> tuple[Array, list[str], Array]:
     """The rows' two coordinates, their names, and the two directions in X that they stand for."""
     width = len(table.names)
     if columns is not None or width == 2:
@@ -74,3 +75,32 @@ def regression(points: Array, rows: Array) -> Array:
     """The direction among the rows that each coordinate of the points stands for."""
     slopes: Array = np.linalg.pinv(points - points.mean(axis=0)) @ (rows - rows.mean(axis=0))
     return slopes
+
+
+class Grid:
+    """Rows across a plane through the mean of X, a little beyond the `points`."""
+
+    def __init__(self, X: Any, table: Table, points: Array, directions: Array, size: int) -> None:
+        margins = np.where(np.ptp(points, axis=0) > 0, 0.05 * np.ptp(points, axis=0), 1)
+        low, high = points.min(axis=0) - margins, points.max(axis=0) + margins
+        self.across, self.up = np.linspace(low, high, size).T
+        self.extent = (low[0], high[0], low[1], high[1])
+        self._frame, self._directions = as_frame(X), directions
+        self._origin = table.rows.mean(axis=0) - points.mean(axis=0) @ directions
+
+    def evaluate(self, function: Callable[[Any], Array]) -> Array:
+        """One value for each place. A band at a time, to bound the memory."""
+        bands = []
+        for heights in np.array_split(self.up, -(-len(self.up) // 20)):
+            places = np.stack(np.meshgrid(self.across, heights), axis=-1).reshape(-1, 2)
+            found = function(self._like_x(self._origin + places @ self._directions))
+            bands.append(np.reshape(found, (len(heights), -1)))
+        return np.vstack(bands)
+
+    def _like_x(self, rows: Array) -> Any:
+        if self._frame is None:
+            return rows
+        import narwhals.stable.v2 as nw
+
+        columns = dict(zip(self._frame.columns, rows.T, strict=True))
+        return nw.from_dict(columns, backend=self._frame.implementation).to_native()

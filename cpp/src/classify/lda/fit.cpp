@@ -2,9 +2,9 @@
 #include <cmath>
 
 #include "base/checks.hpp"
-#include "classify/decision.hpp"
 #include "classify/lda/covariance.hpp"
-#include "classify/lda/ledoit_wolf.hpp"
+#include "classify/ledoit_wolf.hpp"
+#include "classify/training.hpp"
 #include "covary/lda.hpp"
 #include "numeric/moments.hpp"
 #include "numeric/root.hpp"
@@ -18,11 +18,8 @@ constexpr double least_float32_eigenvalue = 3e-3;
 
 void check_arguments(const DataView& data, const LabelView& labels, const LdaOptions& options,
                      Weights weights) {
-  check_training_data(data, weights);
-  check_labels(labels, data.rows());
-  if (labels.classes() < 2) fail({"LDA needs at least 2 classes, but y has only 1 class"});
+  check_labelled(data, labels, weights, options.costs);
   check_priors(options.priors, labels.classes());
-  check_costs(options.costs, labels.classes());
   check_at_least("tol", options.tol, 0);
   if (!(options.shrinkage >= 0 && options.shrinkage <= 1)) {
     fail({"shrinkage must be between 0 and 1; got ", options.shrinkage});

@@ -86,8 +86,8 @@ LeaveOneOut lda_leave_one_out(const DataView& data, const LabelView& labels,
   constexpr Index block_rows = 64;
   const double cycles = model.underdetermined ? 1.0 * rows * data.cols() : 20.0 * classes;
   parallel_blocks(rows, block_rows, cycles, [&](Range block) {
-    const Scratch<double> cells(2 * classes * block_rows);
-    const Padded<double> scores{cells.data(), block_rows}, copy = scores.at(classes, 0);
+    const Scratch<double> cells(classes * block_rows);
+    const Padded<double> scores{cells.data(), block_rows};
     std::fill_n(scores.data, classes * block_rows, 0.0);
     for (Index i = 0, row = block.first; i < block.count; ++i, ++row) {
       const MatrixView<double> own_scores = scores.at(0, i).view(classes, 1);
@@ -96,10 +96,7 @@ LeaveOneOut lda_leave_one_out(const DataView& data, const LabelView& labels,
         refit_without(row, own_scores);
       }
     }
-    std::copy_n(scores.data, classes * block_rows, copy.data);
-    decide(copy, classes, block.count, model.costs, &result.predictions[block.first]);
-    to_probabilities(scores, classes, block.count);
-    store_lanes<double>(scores, block, result.probabilities);
+    record(result, block, scores, model.costs);
   });
   return result;
 }

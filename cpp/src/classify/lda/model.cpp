@@ -10,8 +10,6 @@
 namespace covary {
 namespace {
 
-constexpr double exp_cycles = 3;  // For each row and class.
-
 RowMatrix offsets_of(const Lda& model) {
   return as_eigen(model.means).rowwise() - as_eigen(model.center);
 }
@@ -44,27 +42,14 @@ class DiscriminantMap {
 
   Index outputs() const { return map_.outputs(); }
 
-  template <class Finish>
-  void for_each_tile(const DataView& data, double finish_cycles, Finish finish) const {
-    map_.for_each_tile(data, finish_cycles, [&]<class T>(Range rows, Padded<T> tile) {
+  void judge(const DataView& data, const Verdict& verdict) const {
+    map_.for_each_tile(data, verdict.cycles(), [&]<class T>(Range rows, Padded<T> tile) {
       for (Index j = 0; j < outputs(); ++j) {
         if (std::isinf(biases_[j])) {
           std::fill_n(tile.row(j), tile.stride, static_cast<T>(biases_[j]));
         }
       }
-      finish(rows, tile);
-    });
-  }
-
-  enum class Scale { scores, probabilities, log_probabilities };
-
-  void write(const DataView& data, const OutputView& out, Scale scale) const {
-    check_output(out, data.rows(), outputs());
-    for_each_tile(data, exp_cycles, [&]<class T>(Range rows, Padded<T> tile) {
-      if (scale != Scale::scores) {
-        to_probabilities(tile, outputs(), rows.count, scale == Scale::log_probabilities);
-      }
-      store_lanes<T>(tile, rows, out);
+      verdict(rows, tile);
     });
   }
 
@@ -117,24 +102,14 @@ Vector Lda::explained_variance_ratio() const {
   return to_vector(all.head(n_components) / (all.isZero(0) ? 1 : all.sum()));
 }
 
-void Lda::predict(const DataView& data, std::span<std::int32_t> out) const {
-  check_output(out.size(), data.rows());
-  scorer().posteriors.for_each_tile(
-      data, costs.empty() ? 0.5 : exp_cycles, [&](Range rows, auto tile) {
-        decide(tile, n_classes(), rows.count, costs, &out[rows.first]);
-      });
-}
-
-void Lda::predict_proba(const DataView& data, const OutputView& out) const {
-  scorer().posteriors.write(data, out, DiscriminantMap::Scale::probabilities);
-}
-
-void Lda::predict_log_proba(const DataView& data, const OutputView& out) const {
-  scorer().posteriors.write(data, out, DiscriminantMap::Scale::log_probabilities);
+void Lda::judge(const DataView& data, const Verdict& verdict) const {
+  scorer().posteriors.judge(data, verdict);
 }
 
 void Lda::decision_function(const DataView& data, const OutputView& out) const {
-  scorer().decisions.write(data, out, DiscriminantMap::Scale::scores);
+  const DiscriminantMap& decisions = scorer().decisions;
+  check_output(out, data.rows(), decisions.outputs());
+  decisions.judge(data, {Verdict::scores, decisions.outputs(), &out});
 }
 
 void Lda::transform(const DataView& data, const OutputView& out) const {
@@ -177,7 +152,7 @@ void Lda::validate() const {
   require_intact(std::ssize(priors) == classes && std::ssize(shrinkage) == classes &&
                      (as_eigen(priors).array() >= 0).all() && !as_eigen(priors).isZero(0),
                  "priors");
-  require_intact(has_shape(costs, 0, 0) || has_shape(costs, classes, classes), "costs");
+  require_intact_costs(*this);
   require_intact(has_shape(scalings, cols, std::ssize(separations)) && n_components >= 1 &&
                      n_components <= scalings.cols(),
                  "coordinates");

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "cluster/mixture/gaussians.hpp"
+#include "numeric/gaussian/gaussians.hpp"
 
 namespace covary {
 

@@ -5,7 +5,7 @@
 #include <array>
 #include <string_view>
 
-#include "cluster/mixture/gaussians.hpp"
+#include "numeric/gaussian/gaussians.hpp"
 
 namespace covary {
 

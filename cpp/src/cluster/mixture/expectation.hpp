@@ -3,7 +3,7 @@
 
 #include <span>
 
-#include "cluster/mixture/density.hpp"
+#include "numeric/gaussian/density.hpp"
 
 namespace covary {
 

@@ -12,10 +12,6 @@ constexpr Index brood_size = 8;
 constexpr Index patience = 6;  // Generations without a better best.
 constexpr Index most_steps = 200;
 
-Index draw(Random& random, Index count) {
-  return static_cast<Index>(random.uniform() * count);
-}
-
 class Breeder {
  public:
   Breeder(const MixtureProblem& problem, const Family& family, Index count, double tol)
@@ -47,8 +43,8 @@ class Breeder {
   Gaussians mutate(const Climb& parent, Random& random) const {
     Random* const direction = random.uniform() < 0.5 ? &random : nullptr;
     const Gaussians more =
-        split_start(problem_, parent.expectation().moments, draw(random, count_), direction);
-    const Index dropped = draw(random, count_);
+        split_start(problem_, parent.expectation().moments, random.below(count_), direction);
+    const Index dropped = random.below(count_);
     std::vector<Index> kept;
     for (Index k = 0; k <= count_; ++k) {
       if (k != dropped) kept.push_back(k);
@@ -98,8 +94,8 @@ Climb evolve(const MixtureProblem& problem, Climb first, const MixtureOptions& o
     parallel_for(std::ssize(brood), 1e6, [&](Index i) {
       Random random = Random::stream(options.seed, (generation + 1) << 32 | i);
       const Index size = std::ssize(population);
-      const Index one = std::min(draw(random, size), draw(random, size));
-      const Index other = (one + 1 + draw(random, size - 1)) % size;
+      const Index one = std::min(random.below(size), random.below(size));
+      const Index other = (one + 1 + random.below(size - 1)) % size;
       Gaussians start = generation == 0 || i == 0 ? breeder.founder(generation + i, random)
                         : i % 2 == 1 && size > 1 ? breeder.cross(population[one], population[other])
                                                  : breeder.mutate(population[one], random);

@@ -13,12 +13,7 @@ namespace {
 /// Calls `finish(rows, scores, spare)` in parallel, with the log of each weight times its density.
 template <class Finish>
 void for_each_tile(const Density& density, const DataView& data, Finish finish) {
-  check_columns(data, density.cols());
-  parallel_blocks(data.rows(), density.tile_size(), density.cycles_per_row(), [&](Range rows) {
-    const Index stride = simd::padded<double>(rows.count);
-    const Scratch<double> cells((density.count() + 1) * stride);
-    const Padded<double> scores{cells.data(), stride};
-    density.evaluate(data, rows, scores);
+  density.for_each_tile(data, [&](Range rows, Padded<double> scores, bool) {
     finish(rows, scores, scores.row(density.count()));
   });
 }

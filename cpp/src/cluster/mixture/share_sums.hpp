@@ -1,6 +1,6 @@
 #pragma once
 
-#include "cluster/mixture/density.hpp"
+#include "numeric/gaussian/density.hpp"
 
 namespace covary {
 

@@ -97,7 +97,7 @@ Gaussians random_start(const MixtureProblem& problem, Index count, Gather gather
   Labels labels(rows);
   Vector weights(rows);
   for (Index i = 0; i < std::min(rows, each * count); ++i) {
-    std::swap(order[i], order[i + static_cast<Index>(random.uniform() * (rows - i))]);
+    std::swap(order[i], order[i + random.below(rows - i)]);
     labels[order[i]] = static_cast<std::int32_t>(i % count);
     weights[order[i]] = pilot.weights[order[i]];
   }

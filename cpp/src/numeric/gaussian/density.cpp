@@ -1,8 +1,9 @@
-#include "cluster/mixture/density.hpp"
+#include "numeric/gaussian/density.hpp"
 
 #include <cmath>
 #include <numbers>
 
+#include "base/checks.hpp"
 #include "base/scratch.hpp"
 #include "numeric/lane_cholesky.hpp"
 #include "numeric/missing.hpp"
@@ -206,6 +207,17 @@ bool Density::evaluate(const DataView& data, Range rows, Padded<double> out) con
     if (!are_finite(out.row(k), width)) fail_infinite(data);
   }
   return true;
+}
+
+void Density::for_each_tile(const DataView& data,
+                            FunctionRef<void(Range, Padded<double>, bool)> finish) const {
+  check_columns(data, cols());
+  parallel_blocks(data.rows(), tile_size(), cycles_per_row(), [&](Range rows) {
+    const Index stride = simd::padded<double>(rows.count);
+    const Scratch<double> cells((count() + 1) * stride);
+    const Padded<double> out{cells.data(), stride};
+    finish(rows, out, evaluate(data, rows, out));
+  });
 }
 
 /// The missing cells' precision given the others is their block of the whole precision matrix, so

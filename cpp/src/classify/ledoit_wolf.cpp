@@ -1,7 +1,8 @@
-#include "classify/lda/ledoit_wolf.hpp"
+#include "classify/ledoit_wolf.hpp"
 
 #include <algorithm>
 
+#include "classify/training.hpp"
 #include "numeric/centred.hpp"
 #include "numeric/moments.hpp"
 #include "numeric/root.hpp"
@@ -37,6 +38,23 @@ double squared_norm(const Moments& moments, const RowVector& factors) {
 
 }  // namespace
 
+LedoitWolf ledoit_wolf(const DataView& data, Weights weights, RowSet rows, const Moments& own,
+                       double count_per_weight) {
+  const RowVector squares = as_eigen(own.scatter.diagonal());
+  const RowVector factors =
+      (squares.array() > 0).select((own.total_weight() / squares.array()).sqrt(), 0);
+
+  // The distance of the correlations from their target, and the part of it that is sampling
+  // noise.
+  const double trace = static_cast<double>((squares.array() > 0).count()),
+               level = trace / data.cols();
+  const double norm = squared_norm(own, factors), distance = norm - level * trace;
+  const double noise = (mean_fourth_power(data, weights, rows, own, factors) - norm) /
+                       (own.total_weight() * count_per_weight);
+  const bool has_noise = noise > 64 * epsilon * norm && distance > 0;
+  return {has_noise ? std::min(1.0, noise / distance) : 0, level};
+}
+
 ShrunkScatter ledoit_wolf_scatter(const DataView& data, const LabelView& labels, Weights weights,
                                   const Moments& pooled) {
   const Index cols = data.cols();
@@ -45,28 +63,15 @@ ShrunkScatter ledoit_wolf_scatter(const DataView& data, const LabelView& labels,
                        Vector(cols),
                        Vector(labels.classes())};
   auto shared = as_eigen(result.shared.cells);
-  std::vector<Index> members;
+  const auto all_members = class_members(labels, weights);
   for (Index group = 0, filled = 0; group < labels.classes(); ++group) {
-    members.clear();
-    for (Index row = 0; row < data.rows(); ++row) {
-      if (labels[row] == group && weight_of(weights, row) > 0) members.push_back(row);
-    }
+    const std::vector<Index>& members = all_members[group];
     if (members.empty()) continue;
     const RowSet rows(members.data(), std::ssize(members));
     const Moments own = moments_of(data, weights, {}, Precision::float64, rows);
     const RowVector squares = as_eigen(own.scatter.diagonal());
-    const RowVector factors =
-        (squares.array() > 0).select((own.total_weight() / squares.array()).sqrt(), 0);
-
-    // The distance of the correlations from their target, and the part of it that is sampling
-    // noise.
-    const double trace = static_cast<double>((squares.array() > 0).count()), level = trace / cols;
-    const double norm = squared_norm(own, factors), distance = norm - level * trace;
-    const double noise = (mean_fourth_power(data, weights, rows, own, factors) - norm) /
-                         (own.total_weight() * pooled.count_per_weight());
-    const bool has_noise = noise > 64 * epsilon * norm && distance > 0;
-    const double amount = result.amounts[group] = has_noise ? std::min(1.0, noise / distance) : 0;
-
+    const auto [amount, level] = ledoit_wolf(data, weights, rows, own, pooled.count_per_weight());
+    result.amounts[group] = amount;
     as_eigen(result.ridge) += amount * level * squares;
     if (as_root) {
       shared.middleRows(filled, rows.count) = std::sqrt(1 - amount) * as_eigen(own.scatter.cells);

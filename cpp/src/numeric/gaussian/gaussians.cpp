@@ -1,4 +1,4 @@
-#include "cluster/mixture/gaussians.hpp"
+#include "numeric/gaussian/gaussians.hpp"
 
 #include <cmath>
 

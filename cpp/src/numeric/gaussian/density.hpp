@@ -2,8 +2,8 @@
 
 #include <span>
 
-#include "cluster/mixture/gaussians.hpp"
 #include "covary/lazy.hpp"
+#include "numeric/gaussian/gaussians.hpp"
 #include "numeric/tiles.hpp"
 
 namespace covary {
@@ -27,6 +27,11 @@ class Density {
   /// out(k, i) is the logarithm of component k's weight times its density at the observed cells of
   /// rows[i]. Returns whether a cell is missing. Throws if one is infinite.
   bool evaluate(const DataView& data, Range rows, Padded<double> out) const;
+
+  /// Evaluates all rows, in parallel, and calls `finish(rows, out, has_gaps)` with each tile. That
+  /// has a spare row at the end.
+  void for_each_tile(const DataView& data,
+                     FunctionRef<void(Range, Padded<double>, bool)> finish) const;
 
   /// Replaces each NaN among a row's `deviations` from mean k with its expected value given the
   /// others. Adds `weight` times their covariance to the lower triangle `scatter`, if given.

@@ -1,8 +1,19 @@
 #pragma once
 
 #include "covary/moments.hpp"
+#include "numeric/tiles.hpp"
 
 namespace covary {
+
+/// A covariance S becomes (1 - amount) S + amount * level * diag(S).
+struct LedoitWolf {
+  double amount;
+  double level;
+};
+
+/// For `rows`, whose moments are `own`.
+LedoitWolf ledoit_wolf(const DataView& data, Weights weights, RowSet rows, const Moments& own,
+                       double count_per_weight);
 
 struct ShrunkScatter {
   Scatter shared;  ///< Empty if every class has the same amount.

@@ -1,0 +1,210 @@
+// Coordinate descent on the dual (Hsieh and others 2008), for many columns, where a step of
+// Newton's method costs as much as hundreds of passes. Each round finds a correction in float, and
+// the gap between the primal and the dual is then measured in double.
+#include <cmath>
+
+#include "base/checks.hpp"
+#include "base/random.hpp"
+#include "base/scratch.hpp"
+#include "classify/linear_svm/problem.hpp"
+#include "numeric/tiles.hpp"
+
+namespace covary {
+namespace {
+
+using Pack = simd::Pack<float>;
+constexpr Index lanes = simd::lanes<float>, stride_step = 2 * lanes;
+
+/// The rows, each followed by the constant that carries the intercept.
+struct FloatRows {
+  explicit FloatRows(const MarginProblem& problem)
+      : constant(problem.options.fit_intercept ? problem.options.intercept_scaling : 0),
+        cells(problem.data.rows(), round_up(problem.data.cols() + 1, stride_step)),
+        squares(cells.rows()) {
+    const Index cols = problem.data.cols();
+    const Origin origin{Vector(cols)};
+    parallel_blocks(cells.rows(), 16, cols, [&](Range rows) {
+      const Scratch<double> tile(rows.count * cells.cols());
+      load_rows<double>(problem.data, rows, {0, cols}, origin, {tile.data(), cells.cols()});
+      for (Index i = 0; i < rows.count; ++i) {
+        const auto source = RowVector::Map(&tile[i * cells.cols()], cols);
+        auto target = cells.row(rows.first + i);
+        target.head(cols) = source.cast<float>();
+        target.tail(cells.cols() - cols).setZero();
+        target[cols] = static_cast<float>(constant);
+        squares[rows.first + i] = source.squaredNorm() + constant * constant;
+      }
+    });
+  }
+
+  double constant;
+  RowCells<float> cells;
+  Vector squares;
+};
+
+class Descent {
+ public:
+  Descent(const MarginProblem& problem, const FloatRows& rows, Index positive)
+      : problem_(problem),
+        rows_(rows),
+        cols_(problem.data.cols()),
+        is_hinge_(!problem.options.squared_hinge),
+        origin_(Vector(cols_)),
+        normal_(RowVector::Zero(simd::padded<double>(cols_ + 1))),
+        random_(positive) {
+    for (Index row = 0; row < problem.data.rows(); ++row) {
+      const double price = problem.price * weight_of(problem.weights, row);
+      if (price == 0) continue;
+      const double softness = is_hinge_ ? 0 : 0.5 / price;
+      items_.push_back({row, problem.labels[row] == positive ? 1.0 : -1.0, price,
+                        is_hinge_ ? price : infinity, softness,
+                        1 / std::max(rows.squares[row] + softness, 1e-300)});
+    }
+  }
+
+  Plane run(double tol, double cycles) {
+    constexpr double most_gain = 1e-4;  // In one round, past which float and shrinking mislead.
+    Plane plane;
+    for (;;) {
+      const auto [objective, gap] = measure();
+      plane.objective = objective;
+      plane.smoothing = std::clamp(std::sqrt(gap / objective), 1e-3, 2.0);
+      plane.convergence = {gap <= tol * objective, plane.convergence.iterations + 1};
+      report({"descent", plane.convergence.iterations, problem_.options.max_iter, objective});
+      if (plane.convergence.converged || !std::isfinite(gap) || spent_ > cycles ||
+          plane.convergence.iterations >= problem_.options.max_iter) {
+        break;
+      }
+      correct(std::max(most_gain, 0.3 * tol * objective / gap), cycles);
+    }
+    if (!std::isfinite(plane.objective)) return {RowVector::Zero(cols_ + 1)};
+    plane.coefficients = normal_.head(cols_ + 1);
+    plane.coefficients[cols_] =
+        rows_.constant * normal_[cols_] + normal_.head(cols_).dot(as_eigen(problem_.center));
+    return plane;
+  }
+
+ private:
+  struct Item {
+    Index row;
+    double sign;
+    double price;
+    double most;      ///< Of the multiplier.
+    double softness;  ///< What the squared hinge adds to the dual's curvature.
+    double reach;     ///< The inverse of that curvature.
+    double multiplier = 0;
+    double counted = 0;  ///< The multiplier that `normal_` has.
+    double slack = 1;    ///< At `normal_`.
+  };
+
+  /// Brings the normal and the slacks up to date. Returns the objective and the gap.
+  std::pair<double, double> measure() {
+    const Index stride = normal_.size();
+    const Scratch<double> cells(stride);
+    bool has_moved = false;
+    for (Item& item : items_) {
+      const double change =
+          item.sign * (item.multiplier - std::exchange(item.counted, item.multiplier));
+      if (change == 0) continue;
+      load_rows<double>(problem_.data, Range{item.row, 1}, {0, cols_}, origin_,
+                        {cells.data(), stride});
+      cells[cols_] = rows_.constant;
+      normal_.head(cols_ + 1) += change * RowVector::Map(cells.data(), cols_ + 1);
+      has_moved = true;
+    }
+    Vector values(problem_.data.rows());
+    if (has_moved) {
+      parallel_blocks(problem_.data.rows(), 4, cols_ / 2.0, [&](Range block) {
+        const Scratch<double> tile(block.count * stride);
+        load_rows<double>(problem_.data, block, {0, cols_}, origin_, {tile.data(), stride});
+        for (Index i = 0; i < block.count; ++i) {
+          values[block.first + i] =
+              RowVector::Map(&tile[i * stride], cols_).dot(normal_.head(cols_)) +
+              rows_.constant * normal_[cols_];
+        }
+      });
+      spent_ += values.size() * cols_ / 4.0;
+    }
+    double objective = normal_.squaredNorm() / 2, gap = 0;
+    for (Item& item : items_) {
+      item.slack = 1 - item.sign * values[item.row];
+      const double excess = std::max(item.slack, 0.0);
+      const double loss = item.price * excess * (is_hinge_ ? 1 : excess);
+      objective += loss;
+      gap += loss - item.multiplier * (item.slack - item.softness * item.multiplier / 2);
+    }
+    return {objective, gap};
+  }
+
+  /// Passes in random order, until what is left of the gap is about `share` of what it was.
+  void correct(double share, double cycles) {
+    const Index width = rows_.cells.cols();
+    detail::AlignedVector<float> change(width);
+    std::vector<Item*> active;
+    for (Item& item : items_) active.push_back(&item);
+    double goal = -1, bar = infinity;
+    for (bool is_first = true; spent_ <= cycles; is_first = false) {
+      random_.shuffle(active);
+      spent_ += active.size() * (30 + width / 6.0);
+      double left = 0, worst = 0;
+      Index kept = 0;
+      for (Index i = 0; i < std::ssize(active); ++i) {
+        Item& item = *active[i];
+        const float* const cells = &rows_.cells(item.row, 0);
+        const float* const next =
+            &rows_.cells(active[std::min<Index>(i + 1, active.size() - 1)]->row, 0);
+        Pack even = 0.0f, odd = 0.0f;
+        for (Index j = 0; j < width; j += stride_step) {
+          simd::prefetch(next + j);
+          simd::prefetch(next + j + lanes);
+          even = fma(Pack::load(cells + j), Pack::load(&change[j]), even);
+          odd = fma(Pack::load(cells + j + lanes), Pack::load(&change[j + lanes]), odd);
+        }
+        const double pull =
+            item.slack - item.sign * (even + odd).sum() - item.softness * item.multiplier;
+        const double before = item.multiplier;
+        item.multiplier = std::clamp(before + pull * item.reach, 0.0, item.most);
+        if (item.multiplier ==
+            before) {  // At a bound, and dropped if it is pressed well against it.
+          if (std::abs(pull) <= bar) active[kept++] = &item;
+          continue;
+        }
+        active[kept++] = &item;
+        worst = std::max(worst, std::abs(pull));
+        left += is_hinge_ ? pull * ((pull > 0) * item.most - before) : pull * pull * item.price;
+        const Pack step = static_cast<float>(item.sign * (item.multiplier - before));
+        for (Index j = 0; j < width; j += lanes) {
+          fma(Pack::load(cells + j), step, Pack::load(&change[j])).store(&change[j]);
+        }
+      }
+      active.resize(kept);
+      bar = worst;
+      if (is_first) goal = share * left;
+      if (!(left > goal)) return;
+      check_cancelled();
+    }
+  }
+
+  const MarginProblem& problem_;
+  const FloatRows& rows_;
+  Index cols_;
+  bool is_hinge_;
+  Origin origin_;
+  RowVector normal_;
+  std::vector<Item> items_;
+  Random random_;
+  double spent_ = 0;
+};
+
+}  // namespace
+
+std::vector<Plane> descend_planes(const MarginProblem& problem, double tol, double cycles) {
+  const FloatRows rows(problem);
+  std::vector<Plane> planes(problem.plane_count());
+  parallel_for(std::ssize(planes), cycles, [&](Index k) {
+    planes[k] = Descent(problem, rows, problem.positive_class(k)).run(tol, cycles);
+  });
+  return planes;
+}
+
+}  // namespace covary

@@ -1,0 +1,290 @@
+// SMO runs on a working set that fits the cache. The gradient of all the other rows then follows
+// from the multipliers that changed, as one matrix product.
+#include "classify/svm/solver.hpp"
+
+#include <numeric>
+
+#include "base/scratch.hpp"
+
+namespace covary {
+namespace {
+
+using simd::Pack;
+
+/// Of a working set, whose kernel then fits the L2 cache. A problem of twice the size is taken
+/// whole.
+constexpr Index set_size = 192, whole_size = 2 * set_size;
+
+/// The kernel of one dual problem. It keeps the rows of free multipliers, which keep changing.
+template <class T>
+class KernelRows {
+ public:
+  KernelRows(const Gram<T>& gram, const Dual& dual, double cache_bytes)
+      : gram_(gram), dual_(dual), stride_(odd_stride<T>(dual.size())), kept_(dual.size()) {
+    constexpr double least_cycles = 2;  // A cheaper entry is computed as fast as it is fetched.
+    if (gram.cycles() < least_cycles) return;
+    room_ = static_cast<Index>(std::min<double>(cache_bytes / sizeof(T) / stride_, dual.size()));
+    cache_ = Reserve<T>(room_ * stride_);
+  }
+
+  /// Whether repeated visits have cost more than dropping the cache would.
+  bool is_worth_shrinking() const {
+    return spent_ >= (used_ - std::ssize(spare_)) * gram_.cycles();
+  }
+
+  void fill_square(const std::vector<Index>& set, const Dual& part, Padded<double> out) const {
+    constexpr Index width = Gram<T>::width;
+    std::vector<Index> lacking, rows;
+    for (Index i = 0; i < part.size(); ++i) {
+      if (const T* const own = kept_[set[i]]) {
+        for (Index j = 0; j < part.size(); ++j) out.row(i)[j] = own[set[j]];
+      } else {
+        lacking.push_back(i);
+        rows.push_back(part.rows[i]);
+      }
+    }
+    const auto right = gram_.side(part.rows);
+    const bool lacks_all = rows.size() == set.size();
+    const auto some = gram_.side(lacks_all ? std::span<const Index>() : rows);
+    const auto& left = lacks_all ? right : some;
+    parallel_for(left.panel_count(), gram_.cycles() * left.count * right.count / 4,
+                 [&](Index down) {
+                   alignas(64) T tile[width * width];
+                   for (Index across = 0; across < right.panel_count(); ++across) {
+                     gram_.fill(left, down, right, across, {tile, width});
+                     for (Index i = 0; i < left.size(down); ++i) {
+                       double* const target = out.row(lacking[down * width + i]) + across * width;
+                       for (Index j = 0; j < right.size(across); j += simd::lanes<double>) {
+                         Pack<double>::load(tile + i * width + j).store(target + j);
+                       }
+                     }
+                   }
+                 });
+    for (Index i = 0; i < part.size(); ++i) {
+      std::fill(out.row(i) + part.size(), out.row(i) + simd::padded<double>(part.size()), 0.0);
+    }
+  }
+
+  /// Gives `dual` the multipliers of `part`, and the gradient that goes with them.
+  void update(Dual& dual, const std::vector<Index>& set, const Dual& part) {
+    constexpr double fetch_cycles = 0.4, selection_cycles = 10;
+    std::vector<Index> rows;
+    Vector amounts;
+    std::vector<T*> copies;
+    std::vector<std::pair<const T*, T>> fetched;
+    std::vector<Index> bound;
+    spent_ += selection_cycles;
+    for (Index i = 0; i < part.size(); ++i) {
+      const double before = std::exchange(dual.multipliers[set[i]], part.multipliers[i]);
+      if (before == part.multipliers[i]) continue;
+      T*& own = kept_[set[i]];
+      spent_ += own ? fetch_cycles : (before != 0) * gram_.cycles();
+      if (own) {
+        fetched.emplace_back(own, part.multipliers[i] - before);
+        if (!part.is_free(i)) bound.push_back(set[i]);
+        continue;
+      }
+      rows.push_back(part.rows[i]);
+      amounts.push_back(part.multipliers[i] - before);
+      copies.push_back(own = part.is_free(i) ? take_room() : nullptr);
+    }
+    subtract_fetched(fetched, dual.gradient);
+    if (!all_) all_ = gram_.side(dual_.rows);
+    gram_.subtract(gram_.side(rows), amounts, *all_, dual.gradient.data(), copies);
+    for (const Index place : bound) spare_.push_back(std::exchange(kept_[place], nullptr));
+  }
+
+ private:
+  T* take_room() {
+    if (spare_.empty()) return used_ < room_ ? cache_.data() + used_++ * stride_ : nullptr;
+    T* const row = spare_.back();
+    spare_.pop_back();
+    return row;
+  }
+
+  static void subtract_fetched(const std::vector<std::pair<const T*, T>>& fetched, Vector& values) {
+    constexpr Index block = 1024;
+    if (fetched.empty()) return;
+    parallel_blocks(std::ssize(values), block, 0.3 * fetched.size(), [&](Range part) {
+      alignas(64) T sums[block] = {};
+      for (const auto& [row, amount] : fetched) {
+        for (Index j = 0; j < part.count; j += simd::lanes<T>) {
+          fma(Pack<T>::load(row + part.first + j), amount, Pack<T>::load(sums + j)).store(sums + j);
+        }
+      }
+      for (Index j = 0; j < part.count; ++j) values[part.first + j] -= sums[j];
+    });
+  }
+
+  const Gram<T>& gram_;
+  const Dual& dual_;
+  std::optional<typename Gram<T>::Side> all_;
+  Index stride_;
+  Reserve<T> cache_;
+  Index room_ = 0;
+  Index used_ = 0;
+  std::vector<T*> kept_;
+  std::vector<T*> spare_;
+  double spent_ = 0;  ///< In cycles for each row of the problem.
+};
+
+/// Keeps the latest free members of `set`, and adds the worst violators in either direction.
+void choose_set(const Dual& dual, Dual::Extremes extremes, double tol, std::vector<Index>& set) {
+  if (dual.size() <= whole_size) {
+    set.resize(dual.size());
+    return std::iota(set.begin(), set.end(), 0);
+  }
+  std::erase_if(set, [&](Index i) { return !dual.is_free(i); });
+  set.erase(set.begin(), set.end() - std::min(std::ssize(set), set_size / 2));
+  std::vector<char> is_chosen(dual.size());
+  for (const Index i : set) is_chosen[i] = true;
+  struct Violator {
+    double amount;
+    Index place;
+  };
+  for (const double sign : {1.0, -1.0}) {
+    const Index wanted = (set_size - std::ssize(set)) / (sign > 0 ? 2 : 1);
+    const Scratch<Violator> found(2 * wanted + simd::lanes<double>);
+    // Whenever the list is full, its worse half sets the bar for the rest.
+    double bar = tol + (sign > 0 ? extremes.low : -extremes.high);
+    Index count = 0;
+    const auto cut = [&] {
+      std::ranges::nth_element(found.data(), &found[wanted - 1], &found[count], std::greater(),
+                               &Violator::amount);
+      bar = found[(count = wanted) - 1].amount;
+    };
+    const auto offer = [&](Index i) {
+      if (sign * dual.gradient[i] > bar && !is_chosen[i] &&
+          (sign > 0 ? dual.can_rise(i) : dual.can_fall(i))) {
+        found[count++] = {sign * dual.gradient[i], i};
+      }
+    };
+    constexpr Index lanes = simd::lanes<double>;
+    Index i = 0;
+    for (; i + lanes <= dual.size(); i += lanes) {
+      const Pack<double> room = max(Pack<double>::load(&dual.prices[i]) * sign, Pack<double>(0.0));
+      const auto idle =
+          bits_at_most(Pack<double>::load(&dual.gradient[i]) * sign, Pack<double>(bar)) |
+          bits_at_most(room, Pack<double>::load(&dual.multipliers[i]) * sign);
+      for (auto bits = ~idle & ((1 << lanes) - 1); bits; bits &= bits - 1)
+        offer(i + std::countr_zero(bits));
+      if (count >= 2 * wanted) cut();
+    }
+    for (; i < dual.size(); ++i) offer(i);
+    if (count > wanted) cut();
+    for (Index j = 0; j < count; ++j) is_chosen[set.emplace_back(found[j].place)] = true;
+  }
+}
+
+template <class T>
+class Solver {
+ public:
+  Solver(const Gram<T>& gram, const SolverLimits& limits, Index& steps)
+      : gram_(gram), limits_(limits), steps_(steps) {}
+
+  /// Calls itself on at most half of the rows, so the depth is their logarithm.
+  void solve(Dual& dual, double tol) {
+    std::optional<KernelRows<T>> kernel;
+    std::vector<Index> set;
+    for (Index round = 1; steps_ < limits_.max_iter; ++round) {
+      const Dual::Extremes extremes = dual.extremes();
+      report({"SMO", steps_, limits_.max_iter, extremes.violation()});
+      check_cancelled();
+      if (!(extremes.violation() > tol)) return;
+      if (limits_.shrinking && round % 4 == 0 && dual.size() > whole_size && kernel &&
+          kernel->is_worth_shrinking()) {
+        const std::vector<Index> active = dual.contenders(extremes, extremes.violation() / 4);
+        if (2 * std::ssize(active) <= dual.size()) {
+          kernel.reset();
+          solve_among(dual, active, tol);
+          set.clear();
+          continue;
+        }
+      }
+      if (!kernel) kernel.emplace(gram_, dual, limits_.cache_bytes);
+      choose_set(dual, extremes, tol, set);
+      step(dual, set, *kernel, tol);
+    }
+  }
+
+ private:
+  void step(Dual& dual, const std::vector<Index>& set, KernelRows<T>& kernel, double tol) {
+    constexpr Index most_steps = 100'000;  // Between chances to cancel.
+    Dual part = dual.part(set);
+    const Index stride = odd_stride<double>(part.size());
+    const Scratch<double> square(part.size() * stride);
+    kernel.fill_square(set, part, {square.data(), stride});
+    // Solving a part exactly is wasted, since the next part will move it.
+    const bool is_whole = part.size() == dual.size();
+    const double own_tol = std::max(0.9 * tol, is_whole ? 0 : part.extremes().violation() / 10);
+    const Index most = std::min(is_whole ? most_steps : 10 * set_size, limits_.max_iter - steps_);
+    const Index taken = take_pair_steps(part, {square.data(), stride}, own_tol, most);
+    // If rounding allows no step at all, there is no point in going on.
+    const bool has_moved = part.multipliers != dual.part(set).multipliers;
+    steps_ = has_moved ? steps_ + taken : limits_.max_iter;
+    kernel.update(dual, set, part);
+  }
+
+  /// Leaves the other rows out for a while, and then brings their gradient up to date.
+  void solve_among(Dual& dual, const std::vector<Index>& active, double tol) {
+    Dual part = dual.part(active);
+    solve(part, tol);
+    std::vector<Index> others, rows;
+    for (Index i = 0, next = 0; i < dual.size(); ++i) {
+      if (next == part.size() || active[next] != i) {
+        others.push_back(i);
+        rows.push_back(dual.rows[i]);
+        continue;
+      }
+      dual.gradient[i] = part.gradient[next];
+      part.multipliers[next] -= std::exchange(dual.multipliers[i], part.multipliers[next]);
+      ++next;
+    }
+    Vector changes(others.size());
+    subtract_expansion(gram_, part, rows, changes);
+    for (Index i = 0; i < std::ssize(others); ++i) dual.gradient[others[i]] += changes[i];
+  }
+
+  const Gram<T>& gram_;
+  const SolverLimits& limits_;
+  Index& steps_;
+};
+
+/// Recomputes the gradient at `places`, and returns the largest correction.
+double correct_gradient(Dual& dual, const std::vector<Index>& places, const Gram<double>& exact) {
+  Dual fresh;
+  for (const Index i : places) fresh.add(dual.rows[i], dual.prices[i]);
+  subtract_expansion(exact, dual, fresh.rows, fresh.gradient);
+  double error = 0;
+  for (Index i = 0; i < fresh.size(); ++i) {
+    const double before = std::exchange(dual.gradient[places[i]], fresh.gradient[i]);
+    error = std::max(error, std::abs(before - fresh.gradient[i]));
+  }
+  return error;
+}
+
+}  // namespace
+
+Index solve_dual(Dual& dual, const Gram<float>* quick, const Gram<double>& exact,
+                 const SolverLimits& limits) {
+  constexpr int most_rounds = 3;
+  // Rows that are further than this from violating are trusted, while the errors found among the
+  // nearer ones are under a tenth of it.
+  const double slack = std::max(0.01, 2 * limits.tol);
+  Index steps = 0;
+  for (int round = 1; quick; ++round) {
+    Solver(*quick, limits, steps).solve(dual, 0.97 * limits.tol);
+    const double error = correct_gradient(dual, dual.contenders(dual.extremes(), slack), exact);
+    const bool is_done = dual.extremes().violation() <= limits.tol || steps >= limits.max_iter;
+    if (error < slack / 10 && is_done) return steps;
+    if (error < slack / 10 && round < most_rounds) continue;
+    std::vector<Index> all(dual.size());
+    std::iota(all.begin(), all.end(), 0);
+    correct_gradient(dual, all, exact);
+    break;
+  }
+  Solver(exact, limits, steps).solve(dual, limits.tol);
+  return steps;
+}
+
+}  // namespace covary

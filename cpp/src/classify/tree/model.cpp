@@ -1,0 +1,188 @@
+#include <cmath>
+
+#include "base/checks.hpp"
+#include "base/scratch.hpp"
+#include "classify/decision.hpp"
+#include "classify/tree/pruning.hpp"
+#include "numeric/missing.hpp"
+#include "numeric/tiles.hpp"
+
+namespace covary {
+
+struct Tree::Scorer {
+  /// A leaf leads to itself.
+  struct Step {
+    double threshold;
+    std::int32_t col;
+    std::int32_t right;
+  };
+  static constexpr Index together = 8;  ///< Rows walk side by side, so that their waits overlap.
+
+  const Tree& tree;
+  std::vector<Step> steps;
+  std::vector<std::int32_t> choices;
+  Origin origin;
+
+  template <class T>
+  std::int32_t walk(const T* cells) const {
+    std::int32_t node = 0;
+    while (steps[node].right != node) {
+      const double cell = cells[steps[node].col];
+      const auto levels = tree.levels.begin();
+      const Index first = tree.level_starts[node], end = tree.level_starts[node + 1];
+      const bool goes_left = std::isnan(cell) ? tree.missing_go_left[node]
+                             : first < end ? std::binary_search(levels + first, levels + end, cell)
+                                           : cell <= steps[node].threshold;
+      node = goes_left ? node + 1 : steps[node].right;
+    }
+    return node;
+  }
+
+  /// For rows with no NaN, in a tree with no categories.
+  template <class T>
+  void walk_together(Padded<const T> rows, std::int32_t* leaves) const {
+    std::int32_t nodes[together] = {};
+    for (std::int32_t moved = 1; moved;) {
+      moved = 0;
+      COVARY_UNROLL
+      for (Index i = 0; i < together; ++i) {
+        const Step& step = steps[nodes[i]];
+        const std::int32_t left = -std::int32_t{rows.row(i)[step.col] <= step.threshold};
+        moved |= step.right - nodes[i];
+        nodes[i] = step.right + (left & (nodes[i] + 1 - step.right));
+      }
+    }
+    std::copy_n(nodes, together, leaves);
+  }
+
+  /// Calls `finish(rows, leaves)` on blocks of rows, in parallel.
+  template <class Finish>
+  void for_each_block(const DataView& data, Finish finish) const {
+    check_columns(data, tree.cols);
+    with_precision(data.precision(), [&]<class T>() {
+      using Pack = simd::Pack<T>;
+      constexpr Index most_rows = 64;
+      const Index stride = simd::padded<T>(tree.cols), block = stride > 64 ? together : most_rows;
+      parallel_blocks(data.rows(), block, 30 + stride / 2.0, [&](Range rows) {
+        const Scratch<T> memory(rows.count * stride);
+        const Padded<T> tile{memory.data(), stride};
+        load_rows(data, rows, {0, tree.cols}, origin, tile);
+        const auto cells = Eigen::Array<T, Eigen::Dynamic, 1>::Map(tile.data, rows.count * stride);
+        Pack poison = T{0};
+        for (Index i = 0; i < cells.size(); i += simd::lanes<T>) {
+          poison = poison | (Pack::load(tile.data + i) - Pack::load(tile.data + i));
+        }
+        const bool is_plain = poison.sum() == 0;
+        if (!is_plain && cells.isInf().any()) fail_infinite(data);
+        std::int32_t leaves[most_rows];
+        Index i = 0;
+        for (; is_plain && tree.levels.empty() && i + together <= rows.count; i += together) {
+          walk_together<T>(tile.at(i, 0), leaves + i);
+        }
+        for (; i < rows.count; ++i) leaves[i] = walk(tile.row(i));
+        finish(rows, leaves);
+      });
+    });
+  }
+};
+
+const Tree::Scorer& Tree::scorer() const {
+  return scorer_.get([&] {
+    if (columns.empty()) fail({"the tree is not fitted"});
+    std::vector<Scorer::Step> steps(n_nodes());
+    for (std::int32_t node = 0; node < n_nodes(); ++node) {
+      steps[node] = columns[node] < 0 ? Scorer::Step{-infinity, 0, node}
+                                      : Scorer::Step{thresholds[node], columns[node], rights[node]};
+    }
+    return Scorer{*this, std::move(steps), choices(), Origin(Vector(cols))};
+  });
+}
+
+std::vector<std::int32_t> Tree::choices() const {
+  constexpr Index block = 64;
+  std::vector<std::int32_t> result(n_nodes());
+  parallel_blocks(n_nodes(), block, 10.0 * n_classes(), [&](Range nodes) {
+    RowMatrix scores = RowMatrix::Zero(n_classes(), block);
+    scores.leftCols(nodes.count) =
+        as_eigen(probabilities).middleRows(nodes.first, nodes.count).transpose();
+    scores = scores.array().log();
+    decide<double>({scores.data(), block}, n_classes(), nodes.count, costs, &result[nodes.first]);
+  });
+  return result;
+}
+
+void Tree::judge(const DataView& data, const Verdict& verdict) const {
+  const Scorer& walker = scorer();
+  walker.for_each_block(data, [&](Range rows, const std::int32_t* leaves) {
+    if (verdict.kind == Verdict::choices) {
+      for (Index i = 0; i < rows.count; ++i)
+        verdict.codes[rows.first + i] = walker.choices[leaves[i]];
+      return;
+    }
+    verdict.out->visit([&]<class T>(MatrixView<T> out) {
+      for (Index i = 0; i < rows.count; ++i) {
+        for (Index k = 0; k < out.cols; ++k) {
+          const double share = probabilities(leaves[i], k);
+          out(rows.first + i, k) =
+              static_cast<T>(verdict.kind == Verdict::probabilities ? share : std::log(share));
+        }
+      }
+    });
+  });
+}
+
+void Tree::apply(const DataView& data, std::span<std::int32_t> out) const {
+  check_output(out.size(), data.rows());
+  scorer().for_each_block(data, [&](Range rows, const std::int32_t* leaves) {
+    std::copy_n(leaves, rows.count, &out[rows.first]);
+  });
+}
+
+std::vector<std::int32_t> Tree::depths() const {
+  std::vector<std::int32_t> result(n_nodes());
+  for (Index node = 0; node < n_nodes(); ++node) {
+    if (columns[node] >= 0) result[node + 1] = result[rights[node]] = result[node] + 1;
+  }
+  return result;
+}
+
+Vector Tree::importances() const {
+  RowVector falls = RowVector::Zero(cols);
+  const auto risk = [&](Index node) { return impurities[node] * weights[node]; };
+  for (Index node = 0; node < n_nodes(); ++node) {
+    if (columns[node] < 0) continue;
+    falls[columns[node]] += std::max(0.0, risk(node) - risk(node + 1) - risk(rights[node]));
+  }
+  return to_vector(falls / (falls.isZero(0) ? 1 : falls.sum()));
+}
+
+PruningPath Tree::pruning_path() const {
+  scorer();
+  return path.alphas.empty() ? Pruning(*this).path() : path;
+}
+
+void Tree::validate() const {
+  constexpr Index most_cols = Index{1} << 26;
+  const std::size_t count = columns.size();
+  require_intact(count > 0 && cols > 0 && cols < most_cols && !probabilities.empty() &&
+                     probabilities.rows() == n_nodes() && rights.size() == count &&
+                     thresholds.size() == count && missing_go_left.size() == count &&
+                     sizes.size() == count && weights.size() == count &&
+                     impurities.size() == count && (as_eigen(weights).array() > 0).all(),
+                 "nodes");
+  require_intact(level_starts.size() == count + 1 && level_starts[0] == 0 &&
+                     std::ranges::is_sorted(level_starts) &&
+                     level_starts.back() == std::ssize(levels),
+                 "categories");
+  std::vector<Index> expected{0};
+  for (Index node = 0; node < n_nodes(); ++node) {
+    require_intact(!expected.empty() && expected.back() == node && columns[node] < cols,
+                   "branches");
+    expected.pop_back();
+    if (columns[node] >= 0) expected.insert(expected.end(), {rights[node], node + 1});
+  }
+  require_intact(expected.empty(), "branches");
+  require_intact_costs(*this);
+}
+
+}  // namespace covary
