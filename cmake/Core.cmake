@@ -1,8 +1,9 @@
 # The core library, once for each CPU level. Levels are never linked together.
 
-# Files in base/ use no SIMD, and are compiled at the baseline. So the CPU check and the reading of
-# a model file run on any machine.
-file(GLOB covary_base_sources CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/cpp/src/base/*.cpp")
+# Files in base/ and serve/entry/ use no SIMD, and are compiled at the baseline. So the CPU check and
+# the reading of a model file run on any machine.
+file(GLOB covary_base_sources CONFIGURE_DEPENDS
+  "${PROJECT_SOURCE_DIR}/cpp/src/base/*.cpp" "${PROJECT_SOURCE_DIR}/cpp/src/serve/entry/*.cpp")
 file(GLOB_RECURSE covary_level_sources CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/cpp/src/*.cpp")
 list(REMOVE_ITEM covary_level_sources ${covary_base_sources})
 set(covary_identity_source "${PROJECT_SOURCE_DIR}/cpp/src/base/build_info.cpp")

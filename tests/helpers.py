@@ -5,6 +5,7 @@ import sys
 import textwrap
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import covary
@@ -27,6 +28,9 @@ MAKERS = {
     "model_based": lambda: covary.ModelBasedClustering([1, 3], covariance_type=["VII", "EVI"]),
     "kmedoids": lambda: covary.KMedoids(3, random_state=0),
     "agglomerative": lambda: covary.AgglomerativeClustering(3),
+    "projection_pursuit": lambda: covary.ProjectionPursuit("pda", random_state=0),
+    "standard_scaler": covary.StandardScaler,
+    "table_encoder": lambda: covary.TableEncoder(add_indicator=True),
     "qda": lambda: covary.QuadraticDiscriminantAnalysis(pooling=0.3, shrinkage=0.1),
     "tree": lambda: covary.DecisionTreeClassifier(max_depth=6),
     "svc": lambda: covary.SVC(tol=1e-12),
@@ -53,7 +57,9 @@ SCORERS = [
 
 
 def takes_gaps(model):
-    return any(hasattr(model, name) for name in ("impute", "uncertainty", "rules"))
+    return any(
+        hasattr(model, name) for name in ("impute", "uncertainty", "rules", "with_std", "fill")
+    )
 
 
 def is_weighted(model):
@@ -151,3 +157,26 @@ def assert_same_factors(loadings, expected, atol):
     expected = np.asarray(expected)
     matches = np.abs(np.linalg.pinv(expected) @ loadings).argmax(axis=1)
     assert_same_up_to_sign(loadings[:, matches].T, expected.T, atol)
+
+
+def hidden_ring(rows=500, seed=0):
+    """A ring among 8 columns of noise, rotated; and the ring alone."""
+    rng = np.random.default_rng(seed)
+    X, angles = rng.normal(size=(rows, 10)), rng.uniform(0, 2 * np.pi, rows)
+    X[:, :2] = 2**0.5 * np.c_[np.cos(angles), np.sin(angles)] + 0.1 * X[:, :2]
+    return X @ np.linalg.qr(rng.normal(size=(10, 10)))[0], X[:, :2]
+
+
+def mixed_table(rows=400, seed=0):
+    """Columns of every kind, and labels that two of them predict."""
+    rng = np.random.default_rng(seed)
+    y = rng.integers(3, size=rows)
+    columns = {
+        "age": np.where(rng.random(rows) < 0.1, np.nan, rng.normal(size=rows) + 6 * y),
+        "income": 1e4 * (rng.normal(size=rows) - 6 * y),
+        "city": np.array(["Ayr", "Bath", "Cork", None])[rng.integers(4, size=rows)],
+        "grade": pd.Categorical.from_codes(rng.integers(3, size=rows), ["low", "mid", "top"], True),
+        "member": rng.random(rows) < 0.3,
+        "same": 1,
+    }
+    return pd.DataFrame(columns), np.array(["p", "q", "r"])[y]

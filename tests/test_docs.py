@@ -25,10 +25,8 @@ def in_an_empty_folder(tmp_path, monkeypatch):
 def test_python_m_covary(tmp_path):
     command = [sys.executable, "-m", "covary"]
     output = subprocess.run(command, capture_output=True, text=True, check=True).stdout
-    assert "0.47952828, 0.86076442, 0.89513900" in output
-    assert "inertia 17,403,734.05; sizes 422, 1995, 2018" in output
-    assert "costing 2: 16 malignant called benign, 2 benign called malignant" in output
-    assert plt.imread(tmp_path / "covary.png").std() > 0
+    assert "3 principal components above noise" in output
+    assert "cotton crop" in (tmp_path / "covary.html").read_text(encoding="utf-8")
 
 
 @pytest.mark.parametrize(
@@ -52,7 +50,7 @@ def test_snippets_run_and_links_lead_somewhere(page):
     "kind",
     [type(make()) for make in MAKERS.values()]
     + [covary.rotate, covary.parallel_analysis, covary.procrustes, covary.pairwise_distances]
-    + [covary.linkage, covary.silhouette_score],
+    + [covary.linkage, covary.silhouette_score, covary.Pipeline, covary.Tour, covary.explore],
 )
 def test_docstring_examples(kind):
     results = doctest.testmod(sys.modules[kind.__module__])

@@ -10,7 +10,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 import covary
 from covary import PCA, KMeans, LinearDiscriminantAnalysis, plot
-from covary.plot._draw import COLORS
+from covary._base.colors import COLORS
 from helpers import any_factors, blobs
 
 NAMES = [r"$\broken{$", "b", "c", "d"]

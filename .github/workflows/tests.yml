@@ -11,6 +11,7 @@ permissions:
 jobs:
   checks:
     runs-on: ${{ matrix.os }}
+    container: python:3.11-bookworm
     timeout-minutes: 40
     strategy:
       fail-fast: false
@@ -18,7 +19,4 @@ jobs:
         os: [ubuntu-24.04, ubuntu-24.04-arm]
     steps:
       - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
-        with:
-          python-version: "3.11"
-      - run: bash .ci/run
+      - run: git config --global safe.directory "$PWD" && bash .ci/run

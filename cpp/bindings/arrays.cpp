@@ -13,7 +13,7 @@ MatrixView<const T> typed_view(const py::array& array) {
 }
 
 template <class T>
-Output typed_output(Index rows, Index cols) {
+Result typed_output(Index rows, Index cols) {
   require_memory(1.0 * rows * cols * sizeof(T), "the result", "score the rows in chunks");
   py::array_t<T> array({rows, cols});
   return {array, {array.mutable_data(), rows, cols}};
@@ -66,7 +66,7 @@ Metric metric_of(const py::tuple& values) {
   return {name, p, matrix_of(inverse), categorical};
 }
 
-Output make_output(Precision precision, Index rows, Index cols) {
+Result make_output(Precision precision, Index rows, Index cols) {
   return precision == Precision::float32 ? typed_output<float>(rows, cols)
                                          : typed_output<double>(rows, cols);
 }

@@ -26,13 +26,31 @@ Vector vector_of(const OptionalDoubles& array);
 Matrix matrix_of(const OptionalDoubles& array);
 Metric metric_of(const py::tuple& values);
 
-struct Output {
+/// Copies named values from Python into the fields of an options struct.
+struct Settings {
+  py::dict values;
+
+  template <class T>
+  void operator()(const char* name, T& field) const {
+    if constexpr (std::is_same_v<T, Vector>) {
+      field = vector_of(values[name].cast<OptionalDoubles>());
+    } else if constexpr (std::is_same_v<T, Matrix>) {
+      field = matrix_of(values[name].cast<OptionalDoubles>());
+    } else if constexpr (std::is_enum_v<T>) {
+      field = T(values[name].cast<int>());
+    } else {
+      field = values[name].cast<T>();
+    }
+  }
+};
+
+struct Result {
   py::array array;
   OutputView view;
 };
 
 /// A new array for results.
-Output make_output(Precision precision, Index rows, Index cols);
+Result make_output(Precision precision, Index rows, Index cols);
 
 /// Arrays become read-only views that keep `owner` alive, or copies if there is no owner.
 py::object to_python(const Matrix& value, py::handle owner = {});

@@ -21,25 +21,6 @@ inline Index n_decisions(const Classifier& model) {
   return model.n_classes() == 2 ? 1 : model.n_classes();
 }
 
-/// Copies named values from Python into the fields of an options struct.
-struct Settings {
-  py::dict values;
-
-  template <class T>
-  const Settings& operator()(const char* name, T& field) const {
-    if constexpr (std::is_same_v<T, Vector>) {
-      field = vector_of(values[name].cast<OptionalDoubles>());
-    } else if constexpr (std::is_same_v<T, Matrix>) {
-      field = matrix_of(values[name].cast<OptionalDoubles>());
-    } else if constexpr (std::is_enum_v<T>) {
-      field = T(values[name].cast<int>());
-    } else {
-      field = values[name].cast<T>();
-    }
-    return *this;
-  }
-};
-
 /// Defines `name(earlier, rows, labels, settings, weights, observer)`, which calls
 /// `fit(earlier, data, labels, read(settings), weights)` without the GIL.
 template <class Model, class Read, class Fit>
@@ -60,8 +41,8 @@ void def_fit(py::module_& module, const char* name, Read read, Fit fit) {
 }
 
 /// Fits that continue nothing.
-template <class Result, class Options>
-auto afresh(Result (*fit)(const DataView&, const LabelView&, const Options&, Weights)) {
+template <class Fitted, class Options>
+auto afresh(Fitted (*fit)(const DataView&, const LabelView&, const Options&, Weights)) {
   return [fit](const void*, const auto&... arguments) { return fit(arguments...); };
 }
 

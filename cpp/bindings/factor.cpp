@@ -19,7 +19,7 @@ ModelClass<Model> factor_model_class(py::module_& module, const char* name) {
       .scorer("log_likelihood", &Model::log_likelihood)
       .scorer("impute", &Model::impute, &Model::n_features)
       .def("sample", [](const Model& model, Index rows, std::uint64_t seed) {
-        const Output out = make_output(Precision::float64, rows, model.n_features());
+        const Result out = make_output(Precision::float64, rows, model.n_features());
         without_gil([&] { model.sample(seed, out.view); });
         return out.array;
       });

@@ -16,6 +16,8 @@ void mixture_class(py::module_& module, const char* name) {
       .scorer("predict_proba", &Model::predict_proba, &Model::n_components)
       .scorer("uncertainty", &Model::uncertainty)
       .scorer("log_density", &Model::log_density)
+      .def("hills", [](const Model& model,
+                       py::handle rows) { return to_python(model.hills(view_of(rows))); })
       .def("likelihood_of",
            [](const Model& model, py::handle rows, const OptionalDoubles& weights) {
              const DataView data = view_of(rows);
@@ -26,7 +28,7 @@ void mixture_class(py::module_& module, const char* name) {
              return result;
            })
       .def("sample", [](const Model& model, Index rows, std::uint64_t seed) {
-        const Output out = make_output(Precision::float64, rows, model.n_features());
+        const Result out = make_output(Precision::float64, rows, model.n_features());
         std::vector<std::int32_t> components(rows);
         without_gil([&] { model.sample(seed, out.view, components); });
         return py::make_tuple(out.array, to_python(components));

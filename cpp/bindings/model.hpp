@@ -20,6 +20,8 @@ void register_cluster(py::module_& module);
 void register_mixture(py::module_& module);
 void register_classify(py::module_& module);
 void register_machines(py::module_& module);
+void register_tour(py::module_& module);
+void register_prepare(py::module_& module);
 
 /// The field `name` of `part`, looking into the parts inside it too; null if there is none.
 template <HasFields Part>
@@ -35,6 +37,33 @@ py::object find_field(const Part& part, std::string_view name, py::handle owner)
     }
   });
   return found;
+}
+
+// Scoring returns None unless X is an array with rows that the core can read in place and that has
+// the right columns. Python then converts X, or explains what is wrong, and calls again.
+
+inline std::optional<DataView> scorable(py::handle rows, Index cols) {
+  const auto data = try_view(rows);
+  return data && data->rows() > 0 && data->cols() == cols ? data : std::nullopt;
+}
+
+template <class T, class Score>
+py::object score_values(py::handle rows, Index cols, Score score) {
+  const auto data = scorable(rows, cols);
+  if (!data) return py::none();
+  py::array_t<T> out(data->rows());
+  const std::span cells(out.mutable_data(), data->rows());
+  score_without_gil(*data, [&] { score(*data, cells); });
+  return out;
+}
+
+template <class Score>
+py::object score_rows(py::handle rows, Index cols, Index outputs, Score score) {
+  const auto data = scorable(rows, cols);
+  if (!data) return py::none();
+  const Result out = make_output(data->precision(), data->rows(), outputs);
+  score_without_gil(*data, [&] { score(*data, out.view); });
+  return out.array;
 }
 
 template <class Model>
@@ -56,25 +85,18 @@ class ModelClass : public py::class_<Model> {
   }
 
   /// A method that computes a value from the model alone.
-  template <class Result, class Base>
-  ModelClass& derived(const char* name, Result (Base::*method)() const) {
+  template <class Value, class Base>
+  ModelClass& derived(const char* name, Value (Base::*method)() const) {
     this->def(name, [method](const Model& model) { return to_python((model.*method)()); });
     return *this;
   }
 
-  // Scoring methods return None unless X is an array with rows that the core can read in place and
-  // that has the right columns. Python then converts X, or explains what is wrong, and calls again.
-
   /// One number a row.
   template <class T, class Base>
   ModelClass& scorer(const char* name, void (Base::*method)(const DataView&, std::span<T>) const) {
-    this->def(name, [method](const Model& model, py::handle rows) -> py::object {
-      const auto data = scorable(rows, model.n_features());
-      if (!data) return py::none();
-      py::array_t<T> out(data->rows());
-      const std::span cells(out.mutable_data(), data->rows());
-      score_without_gil(*data, [&] { (model.*method)(*data, cells); });
-      return out;
+    this->def(name, [method](const Model& model, py::handle rows) {
+      return score_values<T>(rows, model.n_features(),
+                             [&](auto& data, auto out) { (model.*method)(data, out); });
     });
     return *this;
   }
@@ -84,20 +106,11 @@ class ModelClass : public py::class_<Model> {
   ModelClass& scorer(const char* name,
                      void (Base::*method)(const DataView&, const OutputView&) const,
                      Outputs outputs, Inputs inputs = &Model::n_features) {
-    this->def(name, [=](const Model& model, py::handle rows) -> py::object {
-      const auto data = scorable(rows, std::invoke(inputs, model));
-      if (!data) return py::none();
-      const Output out = make_output(data->precision(), data->rows(), std::invoke(outputs, model));
-      score_without_gil(*data, [&] { (model.*method)(*data, out.view); });
-      return out.array;
+    this->def(name, [=](const Model& model, py::handle rows) {
+      return score_rows(rows, std::invoke(inputs, model), std::invoke(outputs, model),
+                        [&](auto& data, auto& out) { (model.*method)(data, out); });
     });
     return *this;
-  }
-
- private:
-  static std::optional<DataView> scorable(py::handle rows, Index cols) {
-    const auto data = try_view(rows);
-    return data && data->rows() > 0 && data->cols() == cols ? data : std::nullopt;
   }
 };
 

@@ -12,4 +12,6 @@ PYBIND11_MODULE(_covary_core, module) {
   register_mixture(module);
   register_classify(module);
   register_machines(module);
+  register_tour(module);
+  register_prepare(module);
 }

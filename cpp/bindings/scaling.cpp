@@ -41,7 +41,7 @@ ModelClass<Model> map_class(py::module_& module, const char* name) {
              if (!data || data->rows() == 0 || data->cols() != model.n_features()) {
                return py::none();
              }
-             const Output out = make_output(data->precision(), data->rows(), model.n_components());
+             const Result out = make_output(data->precision(), data->rows(), model.n_components());
              without_gil([&] { model.transform(*data, out.view); });
              return out.array;
            })
@@ -57,7 +57,7 @@ void register_distances(py::module_& module) {
                                       bool in_float) {
     const DataView data = view_of(rows), others = view_of(reference.is_none() ? rows : reference);
     const Metric metric = metric_of(settings);
-    const Output out =
+    const Result out =
         make_output(in_float ? Precision::float32 : Precision::float64, height, width);
     without_gil([&, alone = reference.is_none()] {
       alone ? pairwise_distances(data, out.view, metric)

@@ -14,7 +14,7 @@ models = {
     "Pruned tree": covary.DecisionTreeClassifier(ccp_alpha="cv", random_state=0),
     "Linear SVM": covary.LinearSVC(),
     "Kernel SVM": covary.SVC(C=10),
-    "Network": covary.MLPClassifier(tol=1e-3, random_state=0),
+    "Network": covary.MLPClassifier(tol=3e-3, random_state=0),
 }
 
 figure, axes = plt.subplots(2, 3, figsize=(12, 7), layout="constrained", sharex=True, sharey=True)

@@ -41,6 +41,8 @@ from covary.cluster import (
     silhouette_score,
 )
 from covary.distances import nearest_neighbors, pairwise_distances
+from covary.exploration import Report, explore
+from covary.prepare import Pipeline, StandardScaler, TableEncoder, make_pipeline
 from covary.reduce import (
     CCA,
     MDS,
@@ -61,6 +63,7 @@ from covary.reduce import (
     rotate,
     stress_curve,
 )
+from covary.tour import ProjectionPursuit, Tour, grand_tour, guided_tour, planned_tour
 
 if TYPE_CHECKING:
     from covary import datasets as datasets
@@ -94,26 +97,37 @@ __all__ = [
     "ModelBasedClustering",
     "NotFittedError",
     "ParallelAnalysis",
+    "Pipeline",
     "PrincipalCurve",
     "PrincipalSurface",
     "ProbabilisticPCA",
     "Procrustes",
+    "ProjectionPursuit",
     "QuadraticDiscriminantAnalysis",
     "RankWarning",
+    "Report",
     "Rotation",
+    "StandardScaler",
     "StressCurve",
     "Summary",
+    "TableEncoder",
+    "Tour",
     "adjusted_rand_score",
     "build_info",
     "cophenetic_correlation",
     "cut_tree",
+    "explore",
     "gap_statistic",
     "get_num_threads",
+    "grand_tour",
+    "guided_tour",
     "linkage",
     "load",
+    "make_pipeline",
     "nearest_neighbors",
     "pairwise_distances",
     "parallel_analysis",
+    "planned_tour",
     "procrustes",
     "rotate",
     "set_num_threads",

@@ -126,8 +126,8 @@ def test_a_shift_changes_nothing(make):
     X, y = blobs()
     X = np.round(X * 1024) / 1024
     shifted = scores(make().fit(X + 2**30, y), X + 2**30)
-    if "impute" in shifted:
-        shifted["impute"] -= 2**30
+    if "impute" in shifted or hasattr(make(), "fill"):
+        shifted["impute" if "impute" in shifted else "transform"] -= 2**30
     assert_same_scores(shifted, scores(make().fit(X, y), X), 1e-5)
 
 
@@ -179,8 +179,8 @@ def test_a_bad_cell_is_named_and_the_earlier_model_stays(make, shape, bad, word)
 def test_a_bad_chunk_loses_nothing(make):
     X, y = blobs()
     model = make().partial_fit(X[:50], y[:50])
-    with pytest.raises(ValueError, match="NaN"):
-        model.partial_fit(X[50:] * np.nan, y[50:])
+    with pytest.raises(ValueError, match="infinity"):
+        model.partial_fit(X[50:] * np.inf, y[50:])
     expected = make().partial_fit(X[:50], y[:50]).partial_fit(X[50:], y[50:])
     assert_same_scores(scores(model.partial_fit(X[50:], y[50:]), X), scores(expected, X))
 
@@ -208,8 +208,10 @@ def frame_with(column):
     ],
 )
 def test_bad_tables(make, X, message):
-    if hasattr(make(), "rules") and ("String" in message or "Categorical" in message):
-        assert make().fit(X, blobs()[1]).n_features_in_ == 5  # A tree takes categories.
+    if hasattr(make(), "categorical_features") and (
+        "String" in message or "Categorical" in message
+    ):
+        assert make().fit(X, blobs()[1]).n_features_in_ == 5
         return
     with pytest.raises((ValueError, TypeError), match=message):
         make().fit(X, blobs()[1])

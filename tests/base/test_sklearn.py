@@ -11,6 +11,7 @@ from sklearn import (
     manifold,
     mixture,
     neural_network,
+    preprocessing,
     svm,
     tree,
 )
@@ -39,6 +40,7 @@ PAIRS = [
     (covary.SVC, svm.SVC),
     (covary.LinearSVC, svm.LinearSVC),
     (covary.MLPClassifier, neural_network.MLPClassifier),
+    (covary.StandardScaler, preprocessing.StandardScaler),
 ]
 KINDS = [ours for ours, _ in PAIRS] + [
     covary.ProbabilisticPCA,
@@ -46,6 +48,8 @@ KINDS = [ours for ours, _ in PAIRS] + [
     covary.PrincipalSurface,
     covary.ModelBasedClustering,
     covary.KMedoids,
+    covary.ProjectionPursuit,
+    covary.TableEncoder,
 ]
 pytestmark = [
     any_factors,
@@ -161,7 +165,14 @@ def test_has_the_same_parameters_methods_and_attributes(ours, theirs):
     names = {name for name in dir(other.fit(*blobs())) if not name.startswith("_")}
     # How its iteration runs, routes for a `copy` that has no effect, and its own inner estimators.
     names -= {"algorithm", "deflation_mode", "mode", "param"} - other.get_params().keys()
-    names -= {"set_predict_request", "set_transform_request", "kernel_pca_", "nbrs_"}
+    names -= {
+        "set_predict_request",
+        "set_transform_request",
+        "set_inverse_transform_request",
+        "set_callbacks",
+        "kernel_pca_",
+        "nbrs_",
+    }
     # Sparse coefficients, and what only its regressors use.
     names -= {
         "sparsify",

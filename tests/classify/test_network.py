@@ -102,8 +102,8 @@ def test_early_stopping_keeps_the_best_pass():
     X, y = blobs(600, 20, spread=0.3)
     options = {"early_stopping": True, "learning_rate_init": 0.01, "random_state": 0}
     model = MLPClassifier(**options).fit(X, y)
-    best = int(np.argmax(model.validation_scores_)) + 1
-    assert model.n_iter_ == best + 11
+    assert model.n_iter_ == np.argmax(model.validation_scores_) + 12
+    best = model.n_iter_ - int(np.argmax(model.validation_scores_[::-1]))  # The last of equals.
     assert_array_equal(model.coefs_[0], MLPClassifier(max_iter=best, **options).fit(X, y).coefs_[0])
 
 

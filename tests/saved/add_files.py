@@ -8,11 +8,18 @@ from pathlib import Path
 
 import pandas as pd
 
+import covary
 from helpers import MAKERS, blobs, scores
+
+
+def pipeline():
+    steps = covary.TableEncoder(), covary.StandardScaler(), covary.PCA(2)
+    return covary.make_pipeline(*steps, covary.QuadraticDiscriminantAnalysis())
+
 
 if __name__ == "__main__":
     X, y = blobs(30, 4, spread=1)
-    for name, make in MAKERS.items():
+    for name, make in {**MAKERS, "pipeline": pipeline}.items():
         model = make().fit(pd.DataFrame(X, columns=list("abcd")), y)
         draft = Path(__file__).with_name("draft")
         model.save(draft)

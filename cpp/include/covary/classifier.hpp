@@ -21,6 +21,7 @@ class Classifier {
   virtual ~Classifier() = default;
   virtual Index n_features() const = 0;
   virtual Index n_classes() const = 0;
+  virtual bool has_probabilities() const { return true; }
 
   void predict(const DataView& data, std::span<std::int32_t> out) const;
   /// These two throw for a model that has no probabilities.

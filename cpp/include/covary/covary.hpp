@@ -1,4 +1,4 @@
-// The whole library, except the optional covary/eigen.hpp.
+// The whole library, except the optional covary/eigen.hpp and the C interface, covary/covary.h.
 #pragma once
 
 #include "covary/cca.hpp"
@@ -21,10 +21,14 @@
 #include "covary/network.hpp"
 #include "covary/parallel_analysis.hpp"
 #include "covary/pca.hpp"
+#include "covary/prepare.hpp"
 #include "covary/principal_curve.hpp"
 #include "covary/probabilistic_pca.hpp"
+#include "covary/pursuit.hpp"
 #include "covary/qda.hpp"
 #include "covary/rotation.hpp"
 #include "covary/runtime.hpp"
+#include "covary/scorer.hpp"
 #include "covary/svc.hpp"
+#include "covary/tour.hpp"
 #include "covary/tree.hpp"

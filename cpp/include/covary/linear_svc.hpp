@@ -33,6 +33,7 @@ struct LinearSvc final : Classifier {
 
   Index n_features() const override { return coef.cols(); }
   Index n_classes() const override { return coef.rows() == 1 ? 2 : coef.rows(); }
+  bool has_probabilities() const override { return false; }
   Vector intercept() const;
 
   void decision_function(const DataView& data, const OutputView& out) const;

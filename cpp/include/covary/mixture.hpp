@@ -107,6 +107,9 @@ struct GaussianMixture {
   /// Also fills `out`, if given, as `predict` does.
   MixtureLikelihood likelihood_of(const DataView& data, Weights row_weights = {},
                                   std::span<std::int32_t> out = {}) const;
+  /// The hill of the density that each component is part of, numbered from the highest. Hills are
+  /// parted by a dip below `least_ratio` of the lower peak (Hennig 2010), which `data` has too.
+  std::vector<std::int32_t> hills(const DataView& data, double least_ratio = 0.5) const;
   /// The rows come grouped by their `components`.
   void sample(std::uint64_t seed, const OutputView& rows, std::span<std::int32_t> components) const;
   void validate() const;

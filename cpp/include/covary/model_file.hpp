@@ -12,18 +12,18 @@
 
 namespace covary {
 
+/// The categories of a column. Each is scored as its place among the `names`.
+struct Levels {
+  std::vector<std::string> names;  ///< None for a column of numbers. Sorted, unless `is_ordered`.
+  bool is_ordered = false;
+};
+
 /// What a file says about a model beyond its numbers. Every part may be empty.
 struct Description {
-  std::vector<std::string> column_names;
-  std::vector<std::string> class_labels;  ///< As text, in the order of the class codes.
-  std::string settings;                   ///< JSON, from which Python rebuilds its estimator.
-
-  template <class Self, class Visit>
-  static void fields(Self& self, Visit&& visit) {
-    visit("column_names", self.column_names);
-    visit("class_labels", self.class_labels);
-    visit("settings", self.settings);
-  }
+  std::vector<std::string> column_names = {};
+  std::vector<std::string> class_labels = {};  ///< As text, in the order of the class codes.
+  std::string settings = {};                   ///< JSON, from which Python rebuilds its estimator.
+  std::vector<Levels> levels = {};             ///< For each column.
 };
 
 /// A struct that lists its fields, from which saving, loading and Python's attributes all follow.
@@ -35,9 +35,16 @@ class ModelFile {
   template <HasFields Model>
   explicit ModelFile(const Model& model, const Description& description = {}) {
     put("kind", std::string(Model::kind));
-    put("description", description);
+    describe(description);
     put("model", model);
   }
+
+  static constexpr std::string_view pipeline_kind = "pipeline";
+  /// Models that each take what the one before gives. The columns are described as for the first,
+  /// and the classes as for the last.
+  static ModelFile pipeline(const std::vector<ModelFile>& steps, const std::string& settings = {});
+  /// Of a pipeline; otherwise none.
+  std::vector<ModelFile> steps() const;
 
   static ModelFile from_bytes(std::string_view bytes);
   static ModelFile open(const std::filesystem::path& path);
@@ -48,6 +55,8 @@ class ModelFile {
   /// The `kind` of the model inside, such as "pca".
   std::string kind() const;
   Description description() const;
+  /// Of all the arrays.
+  Index bytes() const;
 
   /// The model inside, checked for all that scoring relies on.
   template <HasFields Model>
@@ -70,6 +79,7 @@ class ModelFile {
 
   ModelFile() = default;
   static Index width(Type type);
+  void describe(const Description& description);
   void require_kind(std::string_view expected) const;
   void put_array(const std::string& name, Type type, Index rows, Index cols, const void* cells);
   const Array& array(const std::string& name, Type type) const;

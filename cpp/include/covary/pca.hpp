@@ -78,8 +78,13 @@ struct Pca {
  private:
   struct Forward;
   struct Backward;
+  struct Distances;
+  const Distances& distances() const;
+  void sum_distances(const DataView& data, double constant, double t2_weight, double q_weight,
+                     std::span<double> out) const;
   detail::Lazy<Forward> forward_;
   detail::Lazy<Backward> backward_;
+  detail::Lazy<Distances> distances_;
 };
 
 /// The orthogonal directions of most variance, as accurately as an SVD of the centred rows finds

@@ -70,6 +70,7 @@ struct Svc final : Classifier {
 
   Index n_features() const override { return std::ssize(center); }
   Index n_classes() const override { return std::ssize(support_sizes); }
+  bool has_probabilities() const override { return !platt_slopes.empty(); }
   Index n_pairs() const { return std::ssize(biases); }
   // With two classes, these and the decision values are positive toward the second.
   Matrix dual_coef() const;

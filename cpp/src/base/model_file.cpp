@@ -155,10 +155,10 @@ std::string ModelFile::kind() const {
   return array("kind", Type::utf8).bytes;
 }
 
-Description ModelFile::description() const {
-  Description result;
-  get("description", result);
-  return result;
+Index ModelFile::bytes() const {
+  Index total = 0;
+  for (const auto& [name, stored] : arrays_) total += std::ssize(stored.bytes);
+  return total;
 }
 
 void ModelFile::require_kind(std::string_view expected) const {

@@ -6,9 +6,6 @@
 namespace covary {
 namespace {
 
-/// Larger buffers go back to the system after use, so that one big job does not pin its memory.
-constexpr std::size_t max_kept_bytes = std::size_t{8} << 20;
-
 struct Release {
   void operator()(void* bytes) const { detail::free_aligned(bytes); }
 };

@@ -1,10 +1,15 @@
 #pragma once
 
 #include <cstddef>
+#include <utility>
+#include <vector>
 
 #include "covary/matrix.hpp"
 
 namespace covary {
+
+/// Larger buffers go back to the system after use, so that one big job does not pin its memory.
+inline constexpr std::size_t max_kept_bytes = std::size_t{8} << 20;
 
 void* push_scratch(std::size_t bytes);
 void pop_scratch();
@@ -25,6 +30,35 @@ class Scratch {
 
  private:
   T* cells_;
+};
+
+/// The same for a container, which comes back with its room and its old contents. One that is too
+/// large to keep is dropped.
+template <class T>
+class Reused {
+ public:
+  explicit Reused(double bytes) : is_kept_(bytes <= max_kept_bytes) {
+    if (spare().empty()) return;
+    value_ = std::move(spare().back());
+    spare().pop_back();
+  }
+  ~Reused() {
+    if (is_kept_) spare().push_back(std::move(value_));
+  }
+  Reused(const Reused&) = delete;
+  Reused& operator=(const Reused&) = delete;
+
+  T& operator*() { return value_; }
+  T* operator->() { return &value_; }
+
+ private:
+  static std::vector<T>& spare() {
+    static thread_local std::vector<T> values;
+    return values;
+  }
+
+  T value_;
+  bool is_kept_;
 };
 
 }  // namespace covary

@@ -242,20 +242,22 @@ ColumnMoments column_moments(const DataView& data, Weights weights) {
   }
 }
 
-ObservedMoments observed_moments(const DataView& data, Weights weights) {
-  RowVector means(data.cols());
+ObservedMoments observed_moments(const DataView& data, Weights weights, bool takes_empty) {
+  RowVector means = RowVector::Zero(data.cols());
   for (Index col = 0; col < data.cols(); ++col) {
     Index row = 0;
     while (row < data.rows() && (std::isnan(data(row, col)) || weight_of(weights, row) == 0)) ++row;
+    if (row == data.rows() && takes_empty) continue;
     if (row == data.rows()) fail({"column ", col, " is missing (NaN) in every row; drop it"});
     if (std::isinf(means[col] = data(row, col))) fail_infinite(data);
   }
   RowMatrix sums;
-  RowVector shifts, varies = RowVector::Zero(data.cols());
+  RowVector divisors, shifts, varies = RowVector::Zero(data.cols());
   for (int pass = 0; pass < 2; ++pass) {  // Around the first cell, and then around the mean.
     sums = column_sums<true>(data, weights, Origin(view(means)));
     if (!std::isfinite(sums.row(1).sum())) fail_infinite(data);
-    means += shifts = sums.row(0).cwiseQuotient(sums.row(2));
+    divisors = (sums.row(2).array() > 0).select(sums.row(2), 1.0);
+    means += shifts = sums.row(0).cwiseQuotient(divisors);
     varies += shifts.cwiseAbs();
   }
   for (Index col = 0; col < data.cols(); ++col) {
@@ -263,7 +265,7 @@ ObservedMoments observed_moments(const DataView& data, Weights weights) {
   }
   const double total = total_weight(weights, data.rows());
   return {sums.row(2), std::move(means),
-          (sums.row(1).cwiseQuotient(sums.row(2)) - shifts.cwiseAbs2()).cwiseMax(0), total,
+          (sums.row(1).cwiseQuotient(divisors) - shifts.cwiseAbs2()).cwiseMax(0), total,
           std::max<double>(total, rows_with_weight(weights, Range{0, data.rows()}))};
 }
 

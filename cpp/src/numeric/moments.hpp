@@ -29,8 +29,9 @@ struct ObservedMoments {
   double n_samples;     ///< The observations that `total_weight` stands for.
 };
 
-/// Throws if a cell is infinite, or a column has no observed cell.
-ObservedMoments observed_moments(const DataView& data, Weights weights);
+/// Throws if a cell is infinite, or a column has no observed cell. If it `takes_empty` columns,
+/// they get zeros.
+ObservedMoments observed_moments(const DataView& data, Weights weights, bool takes_empty = false);
 
 /// A user's covariance matrix, once it is known to be square, finite, and to rounding symmetric and
 /// positive semi-definite.

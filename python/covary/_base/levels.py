@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from covary._base.exceptions import ParameterError
-from covary._base.inputs import Cells, as_frame, read_table
+from covary._base.inputs import Cells, as_frame, is_plain_pandas, read_table
 from covary._base.interop import check_same_columns
 from covary._base.types import Doubles, Levels
 
@@ -26,17 +26,28 @@ def read_coded(
     if frame is None or levels is None:
         cells = Cells(*read_table(X, name, takes_missing))
     else:
-        cells = Cells(np.empty((len(frame), len(levels))), frame.columns)
+        cells = Cells(np.empty((len(frame), len(levels)), order="F"), frame.columns)
     if cells.labels is not None and columns is not None:
         check_same_columns([*map(str, columns)], [*map(str, cells.labels)])
     if frame is not None and levels is not None:
         for place, (label, names) in enumerate(zip(frame.columns, levels, strict=True)):
             if names:
                 cells.rows[:, place] = _codes(frame.get_column(label), names, unranked)
-            else:
-                column = frame.get_column(label).to_frame().to_native()
-                cells.rows[:, place] = read_table(column, name, takes_missing=True)[0][:, 0]
+        if plain := [place for place, names in enumerate(levels) if not names]:
+            cells.rows[:, plain] = read_table(frame[:, plain].to_native(), name, True)[0]
     return cells
+
+
+def read_mixed(X: Any, categorical: Any) -> tuple[Cells, Levels, list[int]]:
+    """Training rows, their categories, and the places of unordered and `categorical` columns."""
+    frame = None if is_plain_pandas(X) else as_frame(X)
+    levels = None if frame is None else levels_of(frame, ())
+    cells, chosen = read_coded(X, levels, None), [] if categorical is None else list(categorical)
+    if chosen and all(isinstance(flag, bool | np.bool_) for flag in chosen):
+        chosen = np.flatnonzero(chosen).tolist()
+    labels = cells.labels or []
+    places = [labels.index(column) if column in labels else place_of(column) for column in chosen]
+    return cells, levels, nominal_places(levels) + places
 
 
 def nominal_places(levels: Levels) -> list[int]:

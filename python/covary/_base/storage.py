@@ -50,13 +50,23 @@ def to_file(estimator: "Estimator[Any]") -> core.ModelFile:
         "text_columns": estimator._has_text_columns,
         "label_type": None if classes is None else classes.dtype.str,
         "target_columns": estimator._target_columns,
-        "levels": estimator._levels,
         "output": getattr(estimator, "_sklearn_output_config", None),
     }
     labels = [] if classes is None else labels_to_text(classes)
-    description = core.Description(estimator._columns or [], labels, json.dumps(settings))
+    levels = [
+        core.Levels(names[1:], names[0] == "ordered") if names else core.Levels([], False)
+        for names in estimator._levels or []
+    ]
+    description = core.Description(estimator._columns or [], labels, json.dumps(settings), levels)
     file: core.ModelFile = estimator._started().to_file(description)
     return file
+
+
+def steps_to_file(steps: list[tuple[str, "Estimator[Any]"]]) -> core.ModelFile:
+    import json
+
+    names = json.dumps({"names": [name for name, _ in steps]})
+    return core.ModelFile.pipeline([to_file(step) for _, step in steps], names)
 
 
 def model_from_bytes(model_type: type[Model], data: bytes) -> Model:
@@ -66,6 +76,23 @@ def model_from_bytes(model_type: type[Model], data: bytes) -> Model:
 def load(path: str | os.PathLike[str]) -> Any:
     """The fitted estimator that `save` wrote, in Python or in C++. Loading runs no stored code."""
     file = core.ModelFile.open(path)
+    if file.kind() != "pipeline":
+        return _from_file(file)
+    import json
+
+    from covary.prepare import Pipeline, make_pipeline
+
+    core.Scorer(file)  # Checks that the steps fit each other.
+    steps = [_from_file(step) for step in file.steps()]
+    if not (settings := file.description().settings):
+        return make_pipeline(*steps)
+    try:
+        return Pipeline(list(zip(map(str, json.loads(settings)["names"]), steps, strict=True)))
+    except (ValueError, TypeError, KeyError, RecursionError) as error:
+        raise ValueError(f"the model file is damaged: {error}") from None
+
+
+def _from_file(file: core.ModelFile) -> "Estimator[Any]":
     if file.kind() not in ESTIMATORS:
         raise ValueError(f"the file holds a {file.kind()!r} model, which needs a newer covary")
     estimator = ESTIMATORS[file.kind()]()
@@ -88,8 +115,13 @@ def _describe(estimator: "Estimator[Any]", description: core.Description) -> Non
         vars(estimator)["_sklearn_output_config"] = settings["output"]
     if (targets := settings.get("target_columns")) is not None:
         estimator._target_columns = [str(name) for name in targets]
-    if (levels := settings.get("levels")) is not None:
-        estimator._levels = [names and [str(name) for name in names] for names in levels]
+    if levels := description.levels:
+        if len(levels) != estimator.n_features_in_:
+            raise ValueError("its categories do not match its columns")
+        estimator._levels = [
+            ["ordered" if own.is_ordered else "nominal", *own.names] if own.names else None
+            for own in levels
+        ]
     if columns := description.column_names:
         if len(columns) != estimator.n_features_in_:
             raise ValueError("its column names do not match its columns")

@@ -26,7 +26,7 @@ class Transformer(Estimator[Model]):
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
         """The names of the columns that `transform` returns."""
-        count = self._n_outputs()
+        self._fitted()
         if input_features is not None:
             if self._has_text_columns and list(input_features) != self._columns:
                 raise ValueError("input_features is not equal to feature_names_in_")
@@ -35,8 +35,11 @@ class Transformer(Estimator[Model]):
                     "input_features should have length equal to the number of features "
                     f"({self.n_features_in_}), got {len(input_features)}"
                 )
-        prefix = type(self).__name__.lower()
-        return np.array([f"{prefix}{index}" for index in range(count)], dtype=object)
+        inputs = self._column_names() if input_features is None else list(input_features)
+        return np.array(self._output_names(inputs), dtype=object)
+
+    def _output_names(self, inputs: list[str]) -> list[str]:
+        return [f"{type(self).__name__.lower()}{index}" for index in range(self._n_outputs())]
 
     def set_output(self, *, transform: str | None = None) -> Self:
         """Make `transform` return an array ("default"), or a "pandas" or "polars" frame."""

@@ -5,9 +5,8 @@ import numpy as np
 
 from covary._base.classifier import CLASS_WEIGHT, WithProbabilities
 from covary._base.estimator import Fitted
-from covary._base.inputs import as_frame, is_plain_pandas
 from covary._base.labels import labels_to_text
-from covary._base.levels import levels_of, nominal_places, place_of, read_coded
+from covary._base.levels import read_coded, read_mixed
 from covary._base.parameters import (
     ARRAY,
     NONE,
@@ -179,16 +178,7 @@ class DecisionTreeClassifier(WithProbabilities[core.Tree]):
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fit to X of shape (n_samples, n_features). A weight counts copies of its row."""
         self._check_parameters()
-        frame = None if is_plain_pandas(X) else as_frame(X)
-        levels = None if frame is None else levels_of(frame, ())
-        cells = read_coded(X, levels, None)
-        chosen = [] if self.categorical_features is None else list(self.categorical_features)
-        if chosen and all(isinstance(flag, bool | np.bool_) for flag in chosen):
-            chosen = np.flatnonzero(chosen).tolist()
-        labels = cells.labels or []
-        categorical = nominal_places(levels) + [
-            labels.index(column) if column in labels else place_of(column) for column in chosen
-        ]
+        cells, levels, categorical = read_mixed(X, self.categorical_features)
 
         def fit(earlier: None, rows: Floats, codes: Any, settings: Any, *rest: Any) -> core.Tree:
             return core.fit_tree(None, rows, codes, settings | {"categorical": categorical}, *rest)

@@ -13,6 +13,7 @@ from covary.plot._machines import loss_curve, margin
 from covary.plot._manifold import curve, surface
 from covary.plot._maps import embedding, neighbor_graph, residual_variance, shepard, stress_curve
 from covary.plot._reduce import biplot, component_images, scores, scree
+from covary.plot._tour import tour_frame, view
 from covary.plot._tree import pruning, tree
 
 __all__ = [
@@ -41,6 +42,8 @@ __all__ = [
     "silhouettes",
     "stress_curve",
     "surface",
+    "tour_frame",
     "tree",
     "uncertainty",
+    "view",
 ]

@@ -6,12 +6,12 @@ from matplotlib.axes import Axes
 from matplotlib.patheffects import withStroke
 from matplotlib.ticker import MaxNLocator
 
+from covary._base.colors import COLORS
 from covary._base.labels import labels_for
 from covary._base.types import Array
 from covary.cluster import GapStatistic, KMeans, ModelBasedClustering, silhouette_samples
 from covary.cluster._mixture import Mixture
 from covary.plot._draw import (
-    COLORS,
     axes,
     color,
     label_axes,

@@ -7,11 +7,10 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
+from covary._base.colors import COLORS
 from covary._base.types import Array
 
-#: Okabe and Ito's palette, which colour-blind readers can tell apart. Markers cycle with it, so
-#: that 56 groups all differ.
-COLORS = ["#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#F0E442", "#000000"]
+#: These cycle with the colours, so that 56 groups all differ.
 _MARKERS = "os^Dv<>"
 _MAX_LEGEND = 20
 

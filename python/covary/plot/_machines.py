@@ -4,9 +4,10 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
+from covary._base.colors import COLORS
 from covary._base.labels import labels_for
 from covary.classify import SVC, LinearSVC, MLPClassifier
-from covary.plot._draw import COLORS, axes, label_axes, legend, marker_size, scatter_groups
+from covary.plot._draw import axes, label_axes, legend, marker_size, scatter_groups
 from covary.plot._plane import Columns, Grid, Table, class_plane
 
 
@@ -27,6 +28,7 @@ def margin(
         raise ValueError(f"a margin lies between 2 classes, but there are {len(model.classes_)}")
     values, table, ax = model.decision_function(X), Table.of(model, X), axes(ax)
     labels = labels_for(y, len(values))
+    support: Any
     if isinstance(model, SVC):
         if model.shape_fit_[0] != len(values):
             raise ValueError(

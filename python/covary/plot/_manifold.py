@@ -5,8 +5,9 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 
+from covary._base.colors import COLORS
 from covary._base.types import Array
-from covary.plot._draw import COLORS, axes, label_axes, marker_size, plain, scatter_groups
+from covary.plot._draw import axes, label_axes, marker_size, plain, scatter_groups
 from covary.plot._plane import Table, component_names
 from covary.reduce import PCA, PrincipalCurve, PrincipalSurface
 

@@ -6,10 +6,11 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.ticker import MaxNLocator
 
+from covary._base.colors import COLORS
 from covary._base.labels import labels_for
 from covary._base.types import Array
 from covary.distances import pairwise_distances
-from covary.plot._draw import COLORS, axes, label_axes, legend, marker_size, plain, scatter_groups
+from covary.plot._draw import axes, label_axes, legend, marker_size, plain, scatter_groups
 from covary.plot._plane import Table, principal_plane
 from covary.reduce import MDS, Isomap, StressCurve
 

@@ -5,9 +5,10 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
+from covary._base.colors import COLORS
 from covary._base.labels import labels_for
 from covary._base.types import Array
-from covary.plot._draw import COLORS, axes, label_axes, legend, plain, scatter_groups
+from covary.plot._draw import axes, label_axes, legend, plain, scatter_groups
 from covary.plot._plane import component_names
 from covary.reduce import PCA, ParallelAnalysis
 

@@ -5,9 +5,10 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgb
 
+from covary._base.colors import COLORS
 from covary._base.labels import labels_to_text
 from covary.classify import DecisionTreeClassifier
-from covary.plot._draw import COLORS, axes, color, plain
+from covary.plot._draw import axes, color, plain
 
 
 def tree(model: DecisionTreeClassifier, *, max_depth: int = 3, ax: Axes | None = None) -> Axes:

@@ -125,7 +125,7 @@ class Course {
       report({"epoch", ++status.iterations, options_.max_iter, -score});
       if (!held_out_.empty()) {
         model_.training.validation_scores.push_back(score = trainer_.accuracy(held_out_));
-        if (score > best) kept = trainer_.parameters();
+        if (score >= best) kept = trainer_.parameters();
       }
       stalls = score < best + options_.tol ? stalls + 1 : 0;
       best = std::max(best, score);

@@ -140,11 +140,11 @@ GivenTable GivenTable::unchecked(const DataView& data, Index count) {
   return {data, count, count, data.rows() == count && data.cols() == count ? 0 : count};
 }
 
-GivenTable GivenTable::part(Places rows, Places cols) const {
+GivenTable GivenTable::part(PlaceList rows, PlaceList cols) const {
   GivenTable result(data_, rows.empty() ? this->rows() : std::ssize(rows),
                     cols.empty() ? this->cols() : std::ssize(cols), triangle_);
-  result.row_list_ = std::move(rows);
-  result.col_list_ = std::move(cols);
+  result.row_list_ = rows;
+  result.col_list_ = cols;
   return result;
 }
 

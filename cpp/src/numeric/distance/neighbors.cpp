@@ -29,15 +29,17 @@ double key_for(const Measure& measure, double radius) {
 /// Calls `search(block, collectors)` on blocks of the queries, taken in `order` if there is one.
 /// `distance` turns their keys into distances.
 template <class Search, class Distance>
-Neighbors collect(Index queries, const Places& order, const Wish& wish, double most_key,
-                  double cycles, Distance distance, Search search) {
+void collect(Neighbors& result, Index queries, const Places& order, const Wish& wish,
+             double most_key, double cycles, Distance distance, Search search) {
   const auto query = [&](Index place) { return order.empty() ? place : order[place]; };
   if (wish.radius == infinity) {
     require_memory(28.0 * queries * wish.count, "the neighbours", "ask for fewer");
   }
-  std::vector<std::vector<Collector::Entry>> parts(ceil_div(queries, block_rows));
+  Reused<std::vector<std::vector<Collector::Entry>>> reused(16.0 * queries * wish.count);
+  auto& parts = *reused;
+  parts.resize(std::max(std::ssize(parts), ceil_div(queries, block_rows)));
   std::atomic<Index> total = 0;
-  Neighbors result{std::vector<Index>(queries + 1), {}, {}};
+  result.starts.assign(queries + 1, 0);
   parallel_blocks(queries, block_rows, cycles, [&](Range block) {
     static thread_local std::vector<Collector> collectors(block_rows);
     for (Index i = 0; i < block.count; ++i) {
@@ -45,6 +47,7 @@ Neighbors collect(Index queries, const Places& order, const Wish& wish, double m
     }
     search(block, collectors.data());
     auto& part = parts[block.first / block_rows];
+    part.clear();
     part.reserve(block.count * collectors[0].finish().size());
     for (Index i = 0; i < block.count; ++i) {
       const auto& found = collectors[i].finish();
@@ -67,15 +70,15 @@ Neighbors collect(Index queries, const Places& order, const Wish& wish, double m
       }
     }
   });
-  return result;
 }
 
-RowCells<float> centred_floats(MatrixView<const double> rows, const RowVector& center) {
+void centre_as_floats(MatrixView<const double> rows, const RowVector& center, float* out) {
   constexpr double most = 1e30;  // A row this far out passes every screen, and gives no NaN.
-  return (Eigen::Map<const RowMatrix>(rows.data, rows.rows, rows.cols).rowwise() - center)
-      .cwiseMax(-most)
-      .cwiseMin(most)
-      .cast<float>();
+  RowCells<float>::Map(out, rows.rows, rows.cols) =
+      (Eigen::Map<const RowMatrix>(rows.data, rows.rows, rows.cols).rowwise() - center)
+          .cwiseMax(-most)
+          .cwiseMin(most)
+          .cast<float>();
 }
 
 void check_neighbor_count(Index count, Index most) {
@@ -84,7 +87,7 @@ void check_neighbor_count(Index count, Index most) {
 
 }  // namespace
 
-Neighbors nearest_in(const Table& table, const Wish& wish) {
+void find_nearest_in(const Table& table, const Wish& wish, Neighbors& out) {
   constexpr Index width = 4 * panel;
   const auto search = [&](Range rows, Collector* collectors) {
     const Scratch<double> memory(block_rows * width);
@@ -105,12 +108,12 @@ Neighbors nearest_in(const Table& table, const Wish& wish) {
       }
     });
   };
-  return collect(table.rows(), {}, wish, wish.radius, table.cycles() * table.cols() + 2000,
-                 std::identity(), search);
+  collect(out, table.rows(), {}, wish, wish.radius, table.cycles() * table.cols() + 2000,
+          std::identity(), search);
 }
 
 NeighborSearch::NeighborSearch(const Objects& objects, Index count)
-    : objects_(objects), measure_(objects.space) {
+    : objects_(objects), measure_(objects.space), preparer_(objects.space) {
   constexpr Index most_tree_cols = 64, trials = 16;
   if (objects.space.is_precomputed()) return;
   const Matrix& rows = objects.rows;
@@ -138,51 +141,61 @@ NeighborSearch::NeighborSearch(const Objects& objects, Index count)
   for (Index row = 1; row < rows.rows(); ++row) {
     center_ += (as_eigen(rows).row(row) - center_) * (1.0 / (row + 1));
   }
-  const RowCells<float> cells = centred_floats(rows.view(), center_);
-  screen_ = Panels<float>(view(cells));
+  RowCells<float> cells(rows.rows(), rows.cols());
+  centre_as_floats(rows.view(), center_, cells.data());
+  screen_ = Panels<float>(view(std::as_const(cells)));
 }
 
-Neighbors NeighborSearch::find(const Matrix& queries, const Wish& wish) const {
-  if (tree_) return find_in_tree(queries, wish);
-  if (center_.size() > 0) return find_by_screen(queries, wish);
-  return nearest_in(RowTable(objects_.space, queries, objects_.rows, panels_), wish);
+void NeighborSearch::find_prepared(Queries queries, const Wish& wish, Neighbors& out) const {
+  if (tree_) return find_in_tree(queries, wish, out);
+  if (center_.size() > 0) return find_by_screen(queries, wish, out);
+  find_nearest_in(RowTable(measure_, queries, objects_.rows, panels_), wish, out);
 }
 
-Neighbors NeighborSearch::find(const DataView& data, const Wish& wish, const Places& chosen) const {
+void NeighborSearch::find(const DataView& data, const Wish& wish, Neighbors& out,
+                          PlaceList chosen) const {
   const Space& space = objects_.space;
-  if (!space.is_precomputed()) return find(prepare(space, data), wish);
-  return nearest_in(GivenTable::to(data, space.cols, false).part({}, chosen), wish);
+  if (space.is_precomputed()) {
+    return find_nearest_in(GivenTable::to(data, space.cols, false).part({}, chosen), wish, out);
+  }
+  require_memory(8.0 * data.rows() * data.cols(), "the rows' distances", "pass the rows in chunks");
+  const Scratch<double> rows(data.rows() * data.cols());
+  preparer_.write(data, {0, data.rows()}, rows.data());
+  find_prepared({rows.data(), data.rows(), data.cols()}, wish, out);
 }
 
 Neighbors NeighborSearch::find(const TrainingSet& set, Wish wish) const {
   wish.skips_self = true;
-  return objects_.space.is_precomputed() ? nearest_in(set.table(), wish)
-                                         : find(objects_.rows, wish);
+  Neighbors found;
+  objects_.space.is_precomputed() ? find_nearest_in(set.table(), wish, found)
+                                  : find_prepared(objects_.rows.view(), wish, found);
+  return found;
 }
 
-Neighbors NeighborSearch::find_in_tree(const Matrix& queries, const Wish& wish) const {
+void NeighborSearch::find_in_tree(Queries queries, const Wish& wish, Neighbors& out) const {
   const auto label = [&](Index place) { return wish.labels[tree_->order()[place]]; };
   const Places shared = wish.labels ? tree_->shared_labels(label) : Places(), none;
   const Places& order =
-      &queries == &objects_.rows ? tree_->order() : none;  // Then the cache helps.
+      queries.data == objects_.rows.data() ? tree_->order() : none;  // Then the cache helps.
   const auto search = [&](Range block, Collector* collectors) {
     for (Index i = 0; i < block.count; ++i) {
       const Index row = order.empty() ? block.first + i : order[block.first + i];
-      tree_->search(queries.data() + row * queries.cols(), collectors[i], shared);
+      tree_->search(queries.data + row * queries.cols, collectors[i], shared);
     }
   };
-  return collect(
-      queries.rows(), order, wish, key_for(measure_, wish.radius), 3000,
+  collect(
+      out, queries.rows, order, wish, key_for(measure_, wish.radius), 3000,
       [&](double key) { return measure_.distance(key); }, search);
 }
 
 /// Distances in float32 rule out most rows, and those that are left are measured in double.
-Neighbors NeighborSearch::find_by_screen(const Matrix& queries, const Wish& wish) const {
-  const Index cols = queries.cols(), count = objects_.count;
+void NeighborSearch::find_by_screen(Queries queries, const Wish& wish, Neighbors& out) const {
+  const Index cols = queries.cols, count = objects_.count;
   const auto rows = as_eigen(objects_.rows);
   const auto search = [&](Range block, Collector* collectors) {
-    const RowCells<float> own =
-        centred_floats(queries.view().block(block.first, 0, block.count, cols), center_);
+    const Scratch<float> floats(block.count * cols);
+    centre_as_floats(queries.block(block.first, 0, block.count, cols), center_, floats.data());
+    const Eigen::Map<const RowCells<float>> own(floats.data(), block.count, cols);
     alignas(64) float keys[block_rows * panel], limits[block_rows];
     double slack[block_rows];
     // Rounding moves a row by 2^-24 of its length, and a neighbour is hardly longer than its query.
@@ -207,7 +220,7 @@ Neighbors NeighborSearch::find_by_screen(const Matrix& queries, const Wish& wish
             [&](Index lane) {
               if (found[lane] > limits[i]) return;
               const double key =
-                  (rows.row(part.first + lane) - as_eigen(queries).row(block.first + i))
+                  (rows.row(part.first + lane) - RowVector::Map(&queries(block.first + i, 0), cols))
                       .squaredNorm();
               collectors[i].offer(key, static_cast<std::int32_t>(part.first + lane));
               update(i);
@@ -215,8 +228,8 @@ Neighbors NeighborSearch::find_by_screen(const Matrix& queries, const Wish& wish
       }
     });
   };
-  return collect(
-      queries.rows(), {}, wish, key_for(measure_, wish.radius),
+  collect(
+      out, queries.rows, {}, wish, key_for(measure_, wish.radius),
       3000 + product_cycles<float>(2.0 * count * cols),
       [&](double key) { return measure_.distance(key); }, search);
 }
@@ -224,12 +237,15 @@ Neighbors NeighborSearch::find_by_screen(const Matrix& queries, const Wish& wish
 Neighbors nearest_neighbors(const DataView& rows, const DataView& reference, Index count,
                             const Metric& metric) {
   check_neighbor_count(count, reference.rows());
+  Neighbors found;
   if (metric.name == "precomputed") {
-    return nearest_in(GivenTable::to(rows, reference.rows(), false), {count});
+    find_nearest_in(GivenTable::to(rows, reference.rows(), false), {count}, found);
+    return found;
   }
   if (metric.name != "gower") check_finite(reference, "Y");
   const TrainingSet set(reference, metric);
-  return NeighborSearch(set.objects(), count).find(rows, {count});
+  NeighborSearch(set.objects(), count).find(rows, {count}, found);
+  return found;
 }
 
 Neighbors nearest_neighbors(const DataView& rows, Index count, const Metric& metric) {

@@ -7,7 +7,7 @@
 namespace covary {
 
 /// Each row's nearest columns.
-Neighbors nearest_in(const Table& table, const Wish& wish);
+void find_nearest_in(const Table& table, const Wish& wish, Neighbors& out);
 
 /// Exact nearest neighbours among prepared rows.
 class NeighborSearch {
@@ -15,20 +15,22 @@ class NeighborSearch {
   /// Borrows `objects`. `count` is how many neighbours the searches will want, roughly.
   NeighborSearch(const Objects& objects, Index count);
 
-  /// For prepared rows, which may be the objects' own.
-  Neighbors find(const Matrix& queries, const Wish& wish) const;
   /// For rows as the user has them, or their dissimilarities to the objects, or to more objects of
   /// which these are the `chosen`.
-  Neighbors find(const DataView& data, const Wish& wish, const Places& chosen = {}) const;
+  void find(const DataView& data, const Wish& wish, Neighbors& out, PlaceList chosen = {}) const;
   /// For the objects themselves.
   Neighbors find(const TrainingSet& set, Wish wish) const;
 
  private:
-  Neighbors find_in_tree(const Matrix& queries, const Wish& wish) const;
-  Neighbors find_by_screen(const Matrix& queries, const Wish& wish) const;
+  /// Prepared and contiguous. They may be the objects' own.
+  using Queries = MatrixView<const double>;
+  void find_prepared(Queries queries, const Wish& wish, Neighbors& out) const;
+  void find_in_tree(Queries queries, const Wish& wish, Neighbors& out) const;
+  void find_by_screen(Queries queries, const Wish& wish, Neighbors& out) const;
 
   const Objects& objects_;
   Measure measure_;
+  Preparer preparer_;
   std::optional<KdTree> tree_;
   Panels<double> panels_;
   Panels<float> screen_;  ///< Of the rows less `center_`.

@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "base/checks.hpp"
+#include "base/scratch.hpp"
 #include "numeric/distance/table.hpp"
 
 namespace covary {
@@ -31,7 +32,8 @@ TrainingSet::TrainingSet(Objects objects) : objects_(std::move(objects)), takes_
 TrainingSet::TrainingSet(const TrainingSet& all, const Places& chosen)
     : objects_{all.objects_.space, std::ssize(chosen), {}, {}}, takes_gaps_(all.takes_gaps_) {
   if (all.given_) {
-    given_ = all.given_->part(chosen, chosen);
+    chosen_ = chosen;
+    given_ = all.given_->part(chosen_, chosen_);
   } else {
     objects_.rows =
         to_matrix(as_eigen(all.objects_.rows)(chosen, Eigen::seqN(0, all.objects_.rows.cols())));
@@ -42,7 +44,8 @@ const Table& TrainingSet::table() const {
   if (given_) return *given_;
   if (!computed_) {
     panels_ = Panels<double>(objects_.rows.view());
-    computed_.emplace(objects_.space, objects_.rows, objects_.rows, panels_, takes_gaps_);
+    computed_.emplace(Measure(objects_.space), objects_.rows.view(), objects_.rows, panels_,
+                      takes_gaps_);
   }
   return *computed_;
 }
@@ -51,7 +54,9 @@ void TrainingSet::for_each_block_to(const TrainingSet& part, const Places& chose
                                     FunctionRef<void(Range, Padded<double>)> visit) const {
   if (given_) return for_each_strip(given_->part({}, chosen), 1, visit);
   const Panels<double> panels(part.objects_.rows.view());
-  for_each_strip(RowTable(objects_.space, objects_.rows, part.objects_.rows, panels), 1, visit);
+  for_each_strip(
+      RowTable(Measure(objects_.space), objects_.rows.view(), part.objects_.rows, panels), 1,
+      visit);
 }
 
 Objects TrainingSet::release(Index most) {
@@ -60,7 +65,11 @@ Objects TrainingSet::release(Index most) {
 }
 
 Reference::Reference(const Objects& objects, Places chosen)
-    : objects_(objects), chosen_(std::move(chosen)), panels_(objects.rows.view()) {}
+    : objects_(objects),
+      chosen_(std::move(chosen)),
+      panels_(objects.rows.view()),
+      measure_(objects.space),
+      preparer_(objects.space) {}
 
 void Reference::for_each_block(const DataView& data, bool takes_gaps, double cycles_per_pair,
                                FunctionRef<void(Range, Padded<double>)> visit) const {
@@ -69,8 +78,17 @@ void Reference::for_each_block(const DataView& data, bool takes_gaps, double cyc
     return for_each_strip(GivenTable::to(data, space.cols, takes_gaps).part({}, chosen_),
                           cycles_per_pair, visit);
   }
-  const Matrix rows = prepare(space, data);
-  for_each_strip(RowTable(space, rows, objects_.rows, panels_, takes_gaps), cycles_per_pair, visit);
+  check_columns(data, space.cols);
+  cycles_per_pair += 1 + space.cols * (product_cycles<double>(2) + 2.0 / objects_.count);
+  for_each_strip(data.rows(), objects_.count, cycles_per_pair,
+                 [&](Range strip, Padded<double> cells) {
+                   const Scratch<double> rows(strip.count * space.cols);
+                   preparer_.write(data, strip, rows.data());
+                   RowTable(measure_, {rows.data(), strip.count, space.cols}, objects_.rows,
+                            panels_, takes_gaps, strip.first)
+                       .fill({0, strip.count}, {0, objects_.count}, cells);
+                   visit(strip, cells);
+                 });
 }
 
 Matrix Objects::dissimilarities() const {
@@ -116,7 +134,7 @@ void pairwise_distances(const DataView& rows, const DataView& reference, const O
   const Space space = fit_space(reference, metric);
   const Matrix theirs = prepare(space, reference, "Y"), own = prepare(space, rows);
   const Panels<double> panels(theirs.view());
-  write_table(RowTable(space, own, theirs, panels), false, out);
+  write_table(RowTable(Measure(space), own.view(), theirs, panels), false, out);
 }
 
 void pairwise_distances(const DataView& rows, const OutputView& out, const Metric& metric) {

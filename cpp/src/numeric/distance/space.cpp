@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "base/checks.hpp"
-#include "numeric/centred.hpp"
+#include "base/scratch.hpp"
 #include "numeric/cholesky.hpp"
 #include "numeric/eigen/symmetric.hpp"
 #include "numeric/moments.hpp"
@@ -160,27 +160,51 @@ Space fit_space(const DataView& reference, const Metric& metric) {
   return space;
 }
 
-Matrix prepare(const Space& space, const DataView& data, std::string_view name) {
-  check_columns(data, space.cols, name);
-  require_memory(8.0 * data.rows() * data.cols(), "the rows' distances", "pass the rows in chunks");
-  const Origin origin(space.center.empty() ? Vector(space.cols) : space.center, space.factors);
-  Matrix rows = Centred{data, origin}.to_dense();
-  auto cells = as_eigen(rows);
+Preparer::Preparer(const Space& space)
+    : space_(space),
+      origin_(space.center.empty() ? Vector(space.cols) : space.center, space.factors) {}
+
+void Preparer::write(const DataView& data, Range rows, double* out, std::string_view name) const {
+  constexpr Index block_rows = 32;
+  check_columns(data, space_.cols, name);
+  parallel_blocks(rows.count, block_rows, space_.cols * (2 + space_.whitening.rows() / 16.0),
+                  [&](Range part) {
+                    write_block(data, {rows.first + part.first, part.count},
+                                out + part.first * space_.cols, name);
+                  });
+}
+
+void Preparer::write_block(const DataView& data, Range rows, double* out,
+                           std::string_view name) const {
   constexpr double most = 1e150;
-  const bool is_gower = space.metric == "gower";
-  if (!(cells.squaredNorm() < most * most)) {
-    if (is_gower ? (cells.array().abs() >= most).any()
-                 : !cells.allFinite() || (!is_angular(space) && !space.factors.empty())) {
-      check_cells(space, data, name);
+  const Index cols = space_.cols, stride = simd::padded<double>(cols);
+  const Scratch<double> tile(rows.count * stride);
+  load_rows<double>(data, rows, {0, cols}, origin_, {tile.data(), stride});
+  auto cells = RowMatrix::Map(tile.data(), rows.count, stride).leftCols(cols);
+  const std::string_view metric = space_.metric;
+  if (!(RowVector::Map(tile.data(), rows.count * stride).squaredNorm() < most * most)) {
+    if (metric == "gower"
+            ? (cells.array().abs() >= most).any()
+            : !cells.allFinite() || (!is_angular(space_) && !space_.factors.empty())) {
+      check_cells(space_, data, name);
     }
-    if (is_gower) cells = cells.array().isNaN().select(missing_cell, cells);
+    if (metric == "gower") cells = cells.array().isNaN().select(missing_cell, cells);
   }
-  if (space.metric == "jaccard") cells = (cells.array() != 0).cast<double>();
-  if (!space.whitening.empty()) cells = product(cells, as_eigen(space.whitening));
-  if (is_angular(space)) {
-    const bool centres = space.metric == "correlation";
-    for (Index row = 0; row < rows.rows(); ++row) normalize(cells.row(row), centres, row, name);
+  if (metric == "jaccard") cells = (cells.array() != 0).cast<double>();
+  for (Index i = 0; i < rows.count && is_angular(space_); ++i) {
+    normalize(cells.row(i), metric == "correlation", rows.first + i, name);
   }
+  if (space_.whitening.empty()) {
+    RowMatrix::Map(out, rows.count, cols) = cells;
+  } else {
+    multiply(view(cells), space_.whitening.view(), {out, rows.count, cols});
+  }
+}
+
+Matrix prepare(const Space& space, const DataView& data, std::string_view name) {
+  require_memory(8.0 * data.rows() * data.cols(), "the rows' distances", "pass the rows in chunks");
+  Matrix rows(data.rows(), data.cols());
+  Preparer(space).write(data, {0, data.rows()}, rows.data(), name);
   return rows;
 }
 

@@ -3,6 +3,7 @@
 
 #include "covary/distances.hpp"
 #include "numeric/dense.hpp"
+#include "numeric/origin.hpp"
 
 namespace covary {
 
@@ -23,7 +24,22 @@ struct Measure {
 };
 
 Space fit_space(const DataView& reference, const Metric& metric);
-/// Checks the cells, which errors call `name`.
+
+/// Prepares rows for a space, which it borrows.
+class Preparer {
+ public:
+  explicit Preparer(const Space& space);
+
+  /// Into contiguous rows. Checks the cells, which errors call `name`.
+  void write(const DataView& data, Range rows, double* out, std::string_view name = "X") const;
+
+ private:
+  void write_block(const DataView& data, Range rows, double* out, std::string_view name) const;
+
+  const Space& space_;
+  Origin origin_;
+};
+
 Matrix prepare(const Space& space, const DataView& data, std::string_view name = "X");
 
 }  // namespace covary

@@ -22,21 +22,22 @@ double Table::unit_factor() const {
   return covary::unit_factor(largest);
 }
 
-RowTable::RowTable(const Space& space, const Matrix& rows, const Matrix& reference,
-                   const Panels<double>& panels, bool takes_gaps)
-    : Table(rows.rows(), reference.rows()),
-      measure_(space),
+RowTable::RowTable(const Measure& measure, MatrixView<const double> rows, const Matrix& reference,
+                   const Panels<double>& panels, bool takes_gaps, Index first_row)
+    : Table(rows.rows, reference.rows()),
+      measure_(measure),
       rows_(rows),
       reference_(reference),
       panels_(panels),
-      takes_gaps_(takes_gaps) {}
+      takes_gaps_(takes_gaps),
+      first_row_(first_row) {}
 
 double RowTable::cycles() const {
-  return 1 + product_cycles<double>(rows_.cols()) * (measure_.sum == Sum::powers ? 40 : 2);
+  return 1 + product_cycles<double>(rows_.cols) * (measure_.sum == Sum::powers ? 40 : 2);
 }
 
 void RowTable::fill(Range rows, Range cols, Padded<double> out) const {
-  const auto own = rows_.view().block(rows.first, 0, rows.count, rows_.cols());
+  const auto own = rows_.block(rows.first, 0, rows.count, rows_.cols);
   Pack poison = 0.0;
   for (Index col = 0; col < cols.count; col += step) {
     panels_.measure(measure_, own, (cols.first + col) / step, out.at(0, col));
@@ -54,9 +55,10 @@ void RowTable::fill(Range rows, Range cols, Padded<double> out) const {
   for (Index i = 0; i < rows.count; ++i) {
     for (Index j = 0; j < cols.count; ++j) {
       double& cell = out.row(i)[j];
-      if (&rows_ == &reference_ && rows.first + i == cols.first + j) cell = 0;
+      if (rows_.data == reference_.data() && rows.first + i == cols.first + j) cell = 0;
       if (std::isfinite(cell) || (std::isnan(cell) && takes_gaps_)) continue;
-      fail({"row ", rows.first + i, " and row ", cols.first + j, " have no distance, because ",
+      fail({"row ", first_row_ + rows.first + i, " and row ", cols.first + j,
+            " have no distance, because ",
             measure_.sum == Sum::gower         ? "no column is present in both"
             : measure_.sum == Sum::bray_curtis ? "they sum to zero"
                                                : "it overflows; rescale the data"});
@@ -124,15 +126,22 @@ void write_table(const Table& table, bool symmetric, const OutputView& out) {
 
 void for_each_strip(const Table& table, double cycles_per_pair,
                     FunctionRef<void(Range, Padded<double>)> visit) {
+  const auto fill = [&](Range rows, Padded<double> cells) {
+    table.fill(rows, {0, table.cols()}, cells);
+    visit(rows, cells);
+  };
+  for_each_strip(table.rows(), table.cols(), table.cycles() + cycles_per_pair, fill);
+}
+
+void for_each_strip(Index rows, Index cols, double cycles_per_pair,
+                    FunctionRef<void(Range, Padded<double>)> visit) {
   constexpr Index cached_cells = 64 << 10;
-  const Index stride = round_up(table.cols(), Table::step) + simd::lanes<double>;
+  const Index stride = round_up(cols, Table::step) + simd::lanes<double>;
   const Index height = std::clamp<Index>(cached_cells / stride / 4 * 4, 4, 32);
-  parallel_blocks(table.rows(), height, (table.cycles() + cycles_per_pair) * table.cols(),
-                  [&](Range rows) {
-                    const Scratch<double> cells(rows.count * stride);
-                    table.fill(rows, {0, table.cols()}, {cells.data(), stride});
-                    visit(rows, {cells.data(), stride});
-                  });
+  parallel_blocks(rows, height, cycles_per_pair * cols, [&](Range strip) {
+    const Scratch<double> cells(strip.count * stride);
+    visit(strip, {cells.data(), stride});
+  });
 }
 
 }  // namespace covary

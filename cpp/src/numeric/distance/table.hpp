@@ -8,6 +8,7 @@
 namespace covary {
 
 using Places = std::vector<std::int32_t>;
+using PlaceList = std::span<const std::int32_t>;
 
 /// Where pair (i, j), for i < j, lies in the upper triangle of `count` objects.
 constexpr Index pair_place(Index count, Index i, Index j) {
@@ -42,9 +43,10 @@ class Table {
 /// Between prepared rows. All the arguments are borrowed.
 class RowTable : public Table {
  public:
-  /// Unless `takes_gaps`, a pair that has no distance is an error.
-  RowTable(const Space& space, const Matrix& rows, const Matrix& reference,
-           const Panels<double>& panels, bool takes_gaps = false);
+  /// Unless `takes_gaps`, a pair that has no distance is an error, which counts the rows from
+  /// `first_row`.
+  RowTable(const Measure& measure, MatrixView<const double> rows, const Matrix& reference,
+           const Panels<double>& panels, bool takes_gaps = false, Index first_row = 0);
 
   void fill(Range rows, Range cols, Padded<double> out) const override;
   double at(Index row, Index col) const override;
@@ -52,10 +54,11 @@ class RowTable : public Table {
 
  private:
   Measure measure_;
-  const Matrix& rows_;
+  MatrixView<const double> rows_;
   const Matrix& reference_;
   const Panels<double>& panels_;
   bool takes_gaps_;
+  Index first_row_;
 };
 
 /// A user's dissimilarities, read in place.
@@ -70,8 +73,8 @@ class GivenTable : public Table {
   /// Of cells that the library wrote itself, square or condensed, among `count` objects.
   static GivenTable unchecked(const DataView& data, Index count);
 
-  /// Only the listed rows and columns; an empty list is all.
-  GivenTable part(Places rows, Places cols) const;
+  /// Only the listed rows and columns; an empty list is all. It borrows the lists.
+  GivenTable part(PlaceList rows, PlaceList cols) const;
   void fill(Range rows, Range cols, Padded<double> out) const override;
   double at(Index row, Index col) const override;
   bool has_quick_rows() const override { return !triangle_ && col_list_.empty(); }
@@ -82,8 +85,8 @@ class GivenTable : public Table {
 
   DataView data_;
   Index triangle_;  ///< The count of objects if `data_` is an upper triangle, else 0.
-  Places row_list_;
-  Places col_list_;
+  PlaceList row_list_;
+  PlaceList col_list_;
 };
 
 /// The upper triangle, with -1 for NaN if it `has_gaps`.
@@ -119,6 +122,7 @@ class TrainingSet {
  private:
   Objects objects_;
   bool takes_gaps_ = false;
+  Places chosen_;
   std::optional<GivenTable> given_;
   mutable Panels<double> panels_;
   mutable std::optional<RowTable> computed_;
@@ -138,10 +142,15 @@ class Reference {
   const Objects& objects_;
   Places chosen_;
   Panels<double> panels_;
+  Measure measure_;
+  Preparer preparer_;
 };
 
 /// The same for any table.
 void for_each_strip(const Table& table, double cycles_per_pair,
+                    FunctionRef<void(Range, Padded<double>)> visit);
+/// With room for the strips, which `visit` fills.
+void for_each_strip(Index rows, Index cols, double cycles_per_pair,
                     FunctionRef<void(Range, Padded<double>)> visit);
 
 }  // namespace covary

@@ -1,22 +1,24 @@
 #include "numeric/graph/paths.hpp"
 
+#include <numeric>
+
+#include "base/scratch.hpp"
+
 namespace covary {
 namespace {
 
 /// A heap of nodes by length, with four children to a parent.
 class Frontier {
  public:
-  explicit Frontier(Index nodes) : places_(nodes, -1) {}
+  explicit Frontier(Index nodes) : heap_(nodes), places_(nodes) {
+    std::fill_n(places_.data(), nodes, -1);
+  }
 
-  bool empty() const { return heap_.empty(); }
+  bool empty() const { return size_ == 0; }
 
   /// Adds the node, or lowers its length.
   void lower(std::int32_t node, double length) {
-    Index place = places_[node];
-    if (place < 0) {
-      place = std::ssize(heap_);
-      heap_.emplace_back();
-    }
+    Index place = places_[node] < 0 ? size_++ : places_[node];
     for (; place > 0 && heap_[(place - 1) / 4].length > length; place = (place - 1) / 4) {
       put(place, heap_[(place - 1) / 4]);
     }
@@ -25,9 +27,8 @@ class Frontier {
 
   std::int32_t take() {
     const std::int32_t nearest = heap_[0].node;
-    const Entry last = heap_.back();
-    heap_.pop_back();
-    const Index size = std::ssize(heap_);
+    const Index size = --size_;
+    const Entry last = heap_[size];
     if (size == 0) return nearest;
     Index place = 0;
     for (Index first = 1; first < size; first = 4 * place + 1) {
@@ -54,8 +55,9 @@ class Frontier {
     places_[entry.node] = static_cast<std::int32_t>(place);
   }
 
-  std::vector<Entry> heap_;
-  Places places_;
+  Scratch<Entry> heap_;
+  Scratch<std::int32_t> places_;
+  Index size_ = 0;
 };
 
 /// Takes the best that the node's neighbours offer. Returns whether any search gained.
@@ -87,15 +89,15 @@ bool relax(const Neighbors& graph, Index node, double* lengths) {
 
 }  // namespace
 
-Places shortest_paths(const Neighbors& graph, std::span<double> lengths) {
+Index shortest_paths(const Neighbors& graph, std::span<double> lengths, std::int32_t* order) {
   Frontier frontier(std::ssize(lengths));
   for (std::int32_t node = 0; node < std::ssize(lengths); ++node) {
     if (lengths[node] < infinity) frontier.lower(node, lengths[node]);
   }
-  Places order;
-  order.reserve(lengths.size());
+  std::int32_t node = 0;
   while (!frontier.empty()) {
-    const Index node = order.emplace_back(frontier.take());
+    node = frontier.take();
+    if (order) *order++ = node;
     for (Index i = graph.starts[node]; i < graph.starts[node + 1]; ++i) {
       const double length = lengths[node] + graph.distances[i];
       if (length < lengths[graph.indices[i]]) {
@@ -103,15 +105,20 @@ Places shortest_paths(const Neighbors& graph, std::span<double> lengths) {
       }
     }
   }
-  return order;
+  return node;
 }
 
 void shortest_paths(const Neighbors& graph, const Places& sources, double* lengths) {
   const Index count = std::ssize(graph.starts) - 1;
-  Vector nearest(count, infinity);
+  const Scratch<double> nearest(count);
+  const Scratch<std::int32_t> nodes(count);
+  const Scratch<bool> is_stale(count);
+  const std::span order(nodes.data(), count);
+  std::fill_n(nearest.data(), count, infinity);
+  std::iota(order.begin(), order.end(), 0);
+  std::fill_n(is_stale.data(), count, true);
   for (const Index source : sources) nearest[source] = 0;
-  Places order = shortest_paths(graph, nearest);
-  std::vector<char> is_stale(count, true);
+  shortest_paths(graph, std::span(nearest.data(), count), order.data());
   for (bool changed = true; std::exchange(changed, false); std::ranges::reverse(order)) {
     check_cancelled();
     for (const Index node : order) {

@@ -6,8 +6,10 @@
 namespace covary {
 
 /// Dijkstra's method. `lengths` holds a start at each source, and infinity elsewhere; it ends as
-/// the shortest lengths. Returns the nodes from nearest to farthest.
-Places shortest_paths(const Neighbors& graph, std::span<double> lengths);
+/// the shortest lengths. Returns the farthest node. `order`, if given, gets them all from nearest
+/// to farthest.
+Index shortest_paths(const Neighbors& graph, std::span<double> lengths,
+                     std::int32_t* order = nullptr);
 
 inline constexpr Index path_lanes = 64;
 

@@ -90,8 +90,7 @@ Isomap fit_isomap(const DataView& data, const IsomapOptions& options) {
   graph = renumbered(graph, model.order);
   Vector reach(count, infinity);
   reach[0] = 0;
-  const double longest = 2 * reach[shortest_paths(graph, reach).back()],
-               factor = unit_factor(longest);
+  const double longest = 2 * reach[shortest_paths(graph, reach)], factor = unit_factor(longest);
   if (!(longest < 1e150)) {
     fail({"the arithmetic overflows: the geodesics are too long; rescale the data"});
   }

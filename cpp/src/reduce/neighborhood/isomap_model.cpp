@@ -1,3 +1,4 @@
+#include <array>
 #include <numeric>
 
 #include "base/checks.hpp"
@@ -34,25 +35,29 @@ void place_by_landmarks(const Isomap& model, Entrances entrances, const OutputVi
 void place_by_paths(const Isomap& model, const Neighbors& graph, Entrances entrances,
                     const OutputView& out) {
   const Index count = model.objects.count;
-  RowVector entries = RowVector::Constant(out.rows(), -1);
+  const Scratch<Index> entries(out.rows()), order(out.rows());
+  std::fill_n(entries.data(), out.rows(), -1);
   for (Index row = 0; row < out.rows(); ++row) {
     entrances(row,
               [&](Index node, double) { entries[row] = entries[row] < 0 ? node : entries[row]; });
   }
-  const std::vector<Index> order = rising_order(entries);
+  std::iota(order.data(), order.data() + out.rows(), 0);
+  std::ranges::sort(order.data(), order.data() + out.rows(), {},
+                    [&](Index row) { return std::pair(entries[row], row); });
   parallel_blocks(out.rows(), side, path_cycles(graph) / side, [&](Range batch) {
     const Index lanes = batch.count == 1 ? 1 : side;
     const Scratch<double> lengths(count * lanes), paths(count * simd::lanes<double>);
     std::fill_n(lengths.data(), count * lanes, infinity);
-    Places sources;
+    Reused<Places> sources(0);
+    sources->clear();
     for (Index lane = 0; lane < batch.count; ++lane) {
       entrances(order[batch.first + lane], [&](Index node, double length) {
         lengths[node * lanes + lane] = length;
-        sources.push_back(static_cast<std::int32_t>(node));
+        sources->push_back(static_cast<std::int32_t>(node));
       });
     }
     lanes == 1 ? void(shortest_paths(graph, std::span(lengths.data(), count)))
-               : shortest_paths(graph, sources, lengths.data());
+               : shortest_paths(graph, *sources, lengths.data());
     for_each_block({0, batch.count}, simd::lanes<double>, [&](Range group) {
       for (Index node = 0; node < count; ++node) {
         for (Index i = 0; i < group.count; ++i) {
@@ -104,8 +109,11 @@ Matrix Isomap::geodesics() const {
 void Isomap::transform(const DataView& data, const OutputView& out) const {
   const Scorer& own = scorer();
   check_output(out, data.rows(), n_components());
-  const Neighbors found = own.search.find(data, wish_for(*this));
-  const Neighbors nearest = radius >= 0 ? own.search.find(data, {1}) : Neighbors();
+  const Wish wish = wish_for(*this);
+  Reused<std::array<Neighbors, 2>> lists(20.0 * data.rows() * wish.count);
+  Neighbors &found = (*lists)[0], &nearest = (*lists)[1];
+  own.search.find(data, wish, found);
+  if (radius >= 0) own.search.find(data, {1}, nearest);
   const auto entrances = [&](Index row, FunctionRef<void(Index, double)> visit) {
     const Neighbors& list =
         radius >= 0 && found.starts[row + 1] == found.starts[row] ? nearest : found;

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "base/checks.hpp"
+#include "base/scratch.hpp"
 #include "numeric/graph/sparse_cholesky.hpp"
 #include "reduce/neighborhood/local_weights.hpp"
 #include "reduce/scaling/classical.hpp"
@@ -219,13 +220,21 @@ void Lle::transform(const DataView& data, const OutputView& out) const {
     return Scorer{std::move(set), NeighborSearch(objects, n_neighbors), local};
   });
   check_output(out, data.rows(), n_components());
-  const Neighbors found = scorer.search.find(data, {n_neighbors}, distinct);
+  Reused<Neighbors> lists(20.0 * data.rows() * n_neighbors);
+  scorer.search.find(data, {n_neighbors}, *lists, distinct);
+  const Neighbors& found = *lists;
   parallel_blocks(data.rows(), block_rows, 20.0 * n_neighbors * n_neighbors, [&](Range rows) {
     for (Index row = rows.first; row < rows.end(); ++row) {
       const Index first = found.starts[row];
-      const RowVector weights = found.distances[first] == 0
-                                    ? RowVector::Ones(1)
-                                    : scorer.local.best(scorer.local.gram(found, row));
+      const Index count = found.distances[first] == 0 ? 1 : found.starts[row + 1] - first;
+      const Scratch<double> memory(count * (count + 1));
+      auto weights = RowVector::Map(memory.data(), count);
+      weights.setOnes();
+      if (count > 1) {
+        auto gram = RowMatrix::Map(&memory[count], count, count);
+        scorer.local.fill_gram(found, row, gram);
+        scorer.local.find_best(gram, weights);
+      }
       if (!weights.allFinite()) {
         fail({"the arithmetic overflows: row ", row, " is too far from the training objects"});
       }

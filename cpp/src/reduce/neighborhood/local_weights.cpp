@@ -21,12 +21,19 @@ LocalWeights::LocalWeights(const TrainingSet& set, double reg)
       reg_(reg) {}
 
 RowMatrix LocalWeights::gram(const Neighbors& neighbors, Index row) const {
+  const Index count = neighbors.starts[row + 1] - neighbors.starts[row];
+  RowMatrix result(count, count);
+  fill_gram(neighbors, row, result);
+  return result;
+}
+
+void LocalWeights::fill_gram(const Neighbors& neighbors, Index row,
+                             Eigen::Ref<RowMatrix> result) const {
   const Index first = neighbors.starts[row], count = neighbors.starts[row + 1] - first;
   const std::int32_t* const list = &neighbors.indices[first];
   const Eigen::Map<const RowVector> lengths(&neighbors.distances[first], count);
   const double factor = 1 / lengths.maxCoeff(), unit = std::pow(objects_.space.unit * factor, 2);
   const auto rows = as_eigen(objects_.rows);
-  RowMatrix result(count, count);
   for (Index i = 0; i < count; ++i) {
     result(i, i) = std::pow(lengths[i] * factor, 2);
     for (Index j = 0; j < i; ++j) {
@@ -40,15 +47,21 @@ RowMatrix LocalWeights::gram(const Neighbors& neighbors, Index row) const {
     result =
         product(pairs.vectors.transpose(), RowMatrix(pairs.values.asDiagonal() * pairs.vectors));
   }
-  return result *= 1 / result.trace();
+  result *= 1 / result.trace();
+}
+
+RowVector LocalWeights::best(RowMatrix gram) const {
+  RowVector weights(gram.rows());
+  find_best(gram, weights);
+  return weights;
 }
 
 /// Gaussian elimination, which a positive definite matrix needs no pivoting for.
-RowVector LocalWeights::best(RowMatrix gram) const {
+void LocalWeights::find_best(Eigen::Ref<RowMatrix> gram, Eigen::Ref<RowVector> weights) const {
   constexpr double least_ridge = 1e-13;
   const Index count = gram.rows();
   const double ridge = std::max(reg_, least_ridge);
-  RowVector weights = RowVector::Ones(count);
+  weights.setOnes();
   for (Index i = 0; i < count; ++i) {
     const double inverse = gram(i, i) = 1 / (std::max(gram(i, i), 0.0) + ridge);
     for (Index j = i + 1; j < count; ++j) {
@@ -61,7 +74,7 @@ RowVector LocalWeights::best(RowMatrix gram) const {
     for (Index j = i + 1; j < count; ++j) weights[i] -= gram(i, j) * weights[j];
     weights[i] *= gram(i, i);
   }
-  return weights / weights.sum();
+  weights /= weights.sum();
 }
 
 RowMatrix LocalWeights::several(const RowMatrix& gram, double ratio) const {

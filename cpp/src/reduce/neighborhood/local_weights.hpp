@@ -12,8 +12,10 @@ class LocalWeights {
 
   /// The inner products of the steps from object `row` of `neighbors` to its neighbours, scaled to
   /// a trace of 1. If the metric is not Euclidean, the nearest that are possible.
+  void fill_gram(const Neighbors& neighbors, Index row, Eigen::Ref<RowMatrix> result) const;
   RowMatrix gram(const Neighbors& neighbors, Index row) const;
-  /// The best weights that sum to 1.
+  /// The best weights that sum to 1. Spoils `gram`.
+  void find_best(Eigen::Ref<RowMatrix> gram, Eigen::Ref<RowVector> weights) const;
   RowVector best(RowMatrix gram) const;
   /// Rows of weights that are all nearly as good: one for each eigenvalue of the smallest few whose
   /// sum is less than `ratio` times that of the rest.

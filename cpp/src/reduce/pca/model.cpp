@@ -45,31 +45,63 @@ void require_density(const Pca& model) {
   }
 }
 
-/// out[row] = combine(T^2, Q). Q comes from the residual itself, so a small one keeps its digits.
-void score_distances(const Pca& model, const DataView& data, std::span<double> out, bool needs_q,
-                     FunctionRef<double(double, double)> combine) {
-  check_ready(model.unready);
-  check_columns(data, model.n_features());
-  check_output(out.size(), data.rows());
-  const auto components = as_eigen(model.components);
-  const RowMatrix columns = components.transpose();
-  const RowVector gains = deviations(model, true);
-  needs_q = needs_q && model.n_components() < model.n_features();
-  const double cycles = data.cols() + product_cycles<double>(2.0 * components.size());
-  for_each_centred_block(data, standardizing_origin(model), cycles, [&](Range rows, auto block) {
-    const RowMatrix scores = product(block, columns);
-    if (needs_q) subtract_product(block, scores, components);
-    for (Index i = 0; i < rows.count; ++i) {
-      out[rows.first + i] = combine(scores.row(i).cwiseProduct(gains).squaredNorm(),
-                                    needs_q ? block.row(i).squaredNorm() : 0);
-    }
-  });
-}
-
 }  // namespace
 
 struct Pca::Forward : RowMap {};
 struct Pca::Backward : RowMap {};
+
+struct Pca::Distances {
+  explicit Distances(const Pca& model)
+      : origin(standardizing_origin(model)),
+        precisions(deviations(model, true).cwiseAbs2()),
+        log_units(2 * as_eigen(model.scale).array().log().sum()),
+        log_variances(as_eigen(model.explained_variance).array().log().sum()) {}
+
+  Origin origin;
+  RowVector precisions;
+  double log_units;
+  double log_variances;
+};
+
+const Pca::Distances& Pca::distances() const {
+  check_ready(unready);
+  return distances_.get([&] { return Distances(*this); });
+}
+
+/// Q comes from the residual itself, so a small one keeps its digits.
+void Pca::sum_distances(const DataView& data, double constant, double t2_weight, double q_weight,
+                        std::span<double> out) const {
+  using Pack = simd::Pack<double>;
+  const Distances& own = distances();
+  const Index cols = n_features(), count = n_components();
+  check_columns(data, cols);
+  check_output(out.size(), data.rows());
+  const bool needs_q = q_weight != 0 && count < cols;
+  const double cycles = cols + product_cycles<double>(2.0 * count * cols);
+  parallel_blocks(data.rows(), lanes_per_tile<double>(cols + count), cycles, [&](Range rows) {
+    const Index stride = simd::padded<double>(rows.count);
+    const Scratch<double> memory((cols + count) * stride);
+    const Padded<double> cells{memory.data(), stride}, scores = cells.at(cols, 0);
+    load_lanes(data, rows, {0, cols}, own.origin, cells);
+    panel_product<double>(components.view(), cells, stride, scores);
+    if (needs_q)
+      panel_product<double>(components.view().transposed(), scores, stride, cells,
+                            Update::subtract);
+    for (Index i = 0; i < stride; i += simd::lanes<double>) {
+      Pack t2 = 0.0, q = 0.0;
+      for (Index k = 0; k < count; ++k) {
+        const Pack score = Pack::load(scores.row(k) + i);
+        t2 = fma(score * own.precisions[k], score, t2);
+      }
+      for (Index j = 0; j < cols && (needs_q || count == 0); ++j) {
+        q = fma(Pack::load(cells.row(j) + i), Pack::load(cells.row(j) + i), q);
+      }
+      fma(t2, t2_weight, fma(q, q_weight, constant)).store(cells.data + i);
+    }
+    if (!RowVector::Map(cells.data, rows.count).allFinite()) fail_not_finite(data);
+    std::copy_n(cells.data, rows.count, &out[rows.first]);
+  });
+}
 
 Vector Pca::explained_variance_ratio() const {
   return to_vector(as_eigen(explained_variance) / (total_variance > 0 ? total_variance : 1));
@@ -122,23 +154,20 @@ void Pca::inverse_transform(const DataView& scores, const OutputView& data) cons
 }
 
 void Pca::hotelling_t2(const DataView& data, std::span<double> out) const {
-  score_distances(*this, data, out, false, [](double t2, double) { return t2; });
+  sum_distances(data, 0, 1, 0, out);
 }
 
 void Pca::residual_q(const DataView& data, std::span<double> out) const {
-  score_distances(*this, data, out, true, [](double, double q) { return q; });
+  sum_distances(data, 0, 0, 1, out);
 }
 
 void Pca::log_likelihood(const DataView& data, std::span<double> out) const {
   require_density(*this);
   const Index rest = n_features() - n_components();
-  double constant = n_features() * std::log(2 * std::numbers::pi);
-  for (const double variance : explained_variance) constant += std::log(variance);
-  for (const double unit : scale) constant += 2 * std::log(unit);
-  if (rest > 0) constant += rest * std::log(noise_variance);
-  score_distances(*this, data, out, true, [&](double t2, double q) {
-    return -(constant + t2 + (rest > 0 ? q / noise_variance : 0)) / 2;
-  });
+  const double constant = n_features() * std::log(2 * std::numbers::pi) + distances().log_units +
+                          distances().log_variances +
+                          (rest > 0 ? rest * std::log(noise_variance) : 0);
+  sum_distances(data, -constant / 2, -0.5, rest > 0 ? -0.5 / noise_variance : 0, out);
 }
 
 void Pca::validate() const {

@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "base/checks.hpp"
+#include "base/scratch.hpp"
 #include "covary/mds.hpp"
 #include "numeric/origin.hpp"
 #include "reduce/scaling/metric_stress.hpp"
@@ -26,26 +27,53 @@ double disparity_of(const Mds& model, double dissimilarity) {
 }
 
 /// One new object among fixed ones.
-struct Placement {
-  const RowMatrix& axes;
-  Values targets;
-  Values weights;  ///< They sum to 1.
+class Placement {
+ public:
+  explicit Placement(const RowMatrix& axes)
+      : axes_(axes),
+        stride_(simd::padded<double>(std::max(axes.rows(), axes.cols()))),
+        memory_(6 * stride_) {}
+
+  Eigen::Map<Values> targets() const { return part(0, axes_.cols()); }
+  Eigen::Map<Values> weights() const { return part(1, axes_.cols()); }  ///< They sum to 1.
+
+  /// Tries the places of the few nearest objects as starts.
+  Eigen::Map<Values> solve() const {
+    constexpr Index starts = 3;
+    auto left = part(2, axes_.cols()), place = part(3, axes_.rows()), best = part(4, axes_.rows());
+    left = (weights() > 0).select(targets(), infinity);
+    best.setConstant(infinity);
+    double least = infinity;
+    for (Index tried = 0, nearest = 0; tried < starts && left.minCoeff(&nearest) < infinity;
+         ++tried) {
+      left[nearest] = infinity;
+      place = axes_.col(nearest).transpose();
+      if (const double stress = settle(place, 12); stress < least) least = stress, best = place;
+    }
+    settle(best, 2000);
+    return best;
+  }
+
+ private:
+  Eigen::Map<Values> part(Index index, Index size) const {
+    return {&memory_[index * stride_], size};
+  }
 
   /// Takes Guttman's steps until they are negligible. Returns the stress before the last.
-  double settle(RowVector& place, int most_steps) const {
-    Values distances(axes.cols()), ratios;
+  double settle(Eigen::Map<Values> place, int most_steps) const {
+    auto distances = part(5, axes_.cols());
     double stress = 0;
     for (int step = 0; step < most_steps; ++step) {
       distances.setConstant(1e-300);
-      for (Index axis = 0; axis < axes.rows(); ++axis) {
-        distances += (axes.row(axis).array() - place[axis]).square();
+      for (Index axis = 0; axis < axes_.rows(); ++axis) {
+        distances += (axes_.row(axis).array() - place[axis]).square();
       }
       distances = distances.sqrt();
-      stress = (weights * (distances - targets).square()).sum();
-      ratios = weights * (1 - targets / distances);
+      stress = (weights() * (distances - targets()).square()).sum();
+      auto& ratios = distances = weights() * (1 - targets() / distances);
       double moved = 0;
-      for (Index axis = 0; axis < axes.rows(); ++axis) {
-        const double move = (ratios * (axes.row(axis).array() - place[axis])).sum();
+      for (Index axis = 0; axis < axes_.rows(); ++axis) {
+        const double move = (ratios * (axes_.row(axis).array() - place[axis])).sum();
         place[axis] += move;
         moved += std::abs(move);
       }
@@ -54,23 +82,9 @@ struct Placement {
     return stress;
   }
 
-  /// Tries the places of the few nearest objects as starts.
-  RowVector solve() const {
-    constexpr Index starts = 3;
-    Values left = (weights > 0).select(targets, infinity);
-    RowVector best = RowVector::Constant(axes.rows(), infinity);
-    double least = infinity;
-    for (Index tried = 0, nearest = 0; tried < starts && left.minCoeff(&nearest) < infinity;
-         ++tried) {
-      left[nearest] = infinity;
-      RowVector place = axes.col(nearest);
-      if (const double stress = settle(place, 12); stress < least) {
-        std::tie(least, best) = std::pair(stress, place);
-      }
-    }
-    settle(best, 2000);
-    return best;
-  }
+  const RowMatrix& axes_;
+  Index stride_;
+  Scratch<double> memory_;
 };
 
 }  // namespace
@@ -88,36 +102,35 @@ void Mds::transform(const DataView& data, const OutputView& out) const {
     const double factor = unit_factor(as_eigen(embedding).cwiseAbs().maxCoeff());
     return Scorer{Reference(objects), factor, as_eigen(embedding).transpose() * factor};
   });
-  const auto place_of = [&](const double* cells, Index row) -> RowVector {
-    const Eigen::Map<const Values> given(cells, objects.count);
-    if (const double* same = std::find(cells, cells + objects.count, 0.0);
-        same < cells + objects.count) {
-      return scorer.axes.col(same - cells);
-    }
-    Placement placement{scorer.axes, given.isNaN().select(0, given),
-                        (!given.isNaN()).cast<double>()};
-    if (placement.weights.isZero(0)) {
-      fail({"row ", row, " has no dissimilarity to any training object"});
-    }
-    if (sammon_floor > 0) placement.weights *= sammon_floor / placement.targets.max(sammon_floor);
-    placement.weights /= placement.weights.sum();
-    for (double& target : placement.targets) {
-      target = scorer.factor * (ordinal ? disparity_of(*this, target) : target);
-    }
-    const RowVector place = placement.solve();
+  const auto write = [&](Index row, const auto& place) {
     if (!place.allFinite()) {
       fail({"the arithmetic overflows: row ", row, " is too far from the training objects"});
     }
-    return place;
+    out.visit([&](auto target) {
+      for (Index axis = 0; axis < target.cols; ++axis)
+        narrow_into(target(row, axis), place[axis] / scorer.factor);
+    });
   };
   scorer.reference.for_each_block(data, true, 200, [&](Range rows, Padded<double> cells) {
+    const Placement placement(scorer.axes);
+    auto targets = placement.targets(), weights = placement.weights();
     for (Index row = rows.first; row < rows.end(); ++row) {
-      const RowVector place = place_of(cells.row(row - rows.first), row) / scorer.factor;
-      out.visit([&](auto target) {
-        for (Index axis = 0; axis < target.cols; ++axis) {
-          narrow_into(target(row, axis), place[axis]);
-        }
-      });
+      const Eigen::Map<const Values> given(cells.row(row - rows.first), objects.count);
+      if (const Index same =
+              std::find(given.data(), given.data() + given.size(), 0.0) - given.data();
+          same < objects.count) {
+        write(row, scorer.axes.col(same));
+        continue;
+      }
+      targets = given.isNaN().select(0, given);
+      weights = (!given.isNaN()).cast<double>();
+      if (weights.isZero(0)) fail({"row ", row, " has no dissimilarity to any training object"});
+      if (sammon_floor > 0) weights *= sammon_floor / targets.max(sammon_floor);
+      weights /= weights.sum();
+      for (double& target : targets) {
+        target = scorer.factor * (ordinal ? disparity_of(*this, target) : target);
+      }
+      write(row, placement.solve());
     }
   });
 }
