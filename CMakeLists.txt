@@ -5,7 +5,7 @@ string(REGEX MATCH "[0-9]+\\.[0-9]+\\.[0-9]+" version "${version_line}")
 project(covary VERSION ${version} LANGUAGES CXX)
 
 set(COVARY_CPU_LEVELS "auto" CACHE STRING
-    "CPU levels to build: auto, all, or a list of baseline, v3, v4 and host")
+    "CPU levels to build: auto, all, host, or a list of baseline, v3 and v4")
 option(COVARY_WERROR "Treat compiler warnings as errors" OFF)
 option(COVARY_TESTS "Build the C++ tests" OFF)
 

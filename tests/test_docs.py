@@ -50,7 +50,8 @@ def test_snippets_run_and_links_lead_somewhere(page):
     "kind",
     [type(make()) for make in MAKERS.values()]
     + [covary.rotate, covary.parallel_analysis, covary.procrustes, covary.pairwise_distances]
-    + [covary.linkage, covary.silhouette_score, covary.Pipeline, covary.Tour, covary.explore],
+    + [covary.linkage, covary.silhouette_score, covary.Pipeline, covary.Tour, covary.explore]
+    + [covary.distributed.fit],
 )
 def test_docstring_examples(kind):
     results = doctest.testmod(sys.modules[kind.__module__])

@@ -1,4 +1,5 @@
 // Times fitting and scoring through the installed C++ headers.
+#include <covary/covary.h>
 #include <algorithm>
 #include <chrono>
 #include <cmath>
@@ -94,6 +95,47 @@ void time_calls(Index rows, Index cols) {
       [&](Index count) { curve.transform(first(count), {scores.data(), count, 1}); });
 }
 
+/// Scoring a stored model, as a server would: through `Scorer`, and one row through C too.
+void time_serving() {
+  constexpr Index training_rows = 1000, rows = 100'000, cols = 20, groups = 8;
+  std::mt19937 engine;
+  std::normal_distribution<double> normal;
+  covary::Matrix data(rows, cols);
+  std::vector<std::int32_t> codes(rows), found(rows);
+  for (Index row = 0; row < rows; ++row) {
+    codes[row] = static_cast<std::int32_t>(row % groups);
+    for (Index col = 0; col < cols; ++col) {
+      data(row, col) = normal(engine) + 3 * (col == codes[row]);
+    }
+  }
+  const auto report = [&](const char* name, const auto& model) {
+    const std::string bytes = covary::ModelFile(model).to_bytes();
+    const covary::Scorer scorer = covary::load(std::as_bytes(std::span(bytes)));
+    covary_model* handle;
+    if (covary_load_bytes(bytes.data(), bytes.size(), &handle) != COVARY_OK) std::abort();
+    const auto time = [&](Index count) {
+      return microseconds(
+          [&] { scorer.predict({data.data(), count, cols}, std::span(found).first(count)); });
+    };
+    const double from_c = microseconds(
+        [&] { covary_predict(handle, COVARY_FLOAT64, data.data(), 1, cols, found.data()); });
+    std::printf("| %s | %.2f | %.2f | %.1f | %.0f |\n", name, time(1), from_c, time(100),
+                time(rows));
+    covary_free(handle);
+  };
+  const covary::DataView training(data.data(), training_rows, cols);
+  const covary::LabelView labels(std::span(codes).first(training_rows), groups);
+  std::printf("| Model | 1 row | From C | 100 | 100,000 |\n| --- | --- | --- | --- | --- |\n");
+  report("KMeans", covary::fit_kmeans(training));
+  report("GaussianMixture", covary::fit_gaussian_mixture(training, {.n_components = groups}));
+  report("LDA", covary::fit_lda(training, labels));
+  report("QDA", covary::fit_qda(training, labels));
+  report("Tree", covary::fit_tree(training, labels));
+  report("SVC", covary::fit_svc(training, labels));
+  report("LinearSVC", covary::fit_linear_svc(training, labels));
+  report("MLP", covary::fit_network(training, labels));
+}
+
 /// The maps, whose cost grows faster than the rows, on a curved sheet.
 void time_maps(Index rows) {
   std::mt19937 engine;
@@ -123,7 +165,8 @@ void time_maps(Index rows) {
 
 int main() {
   std::printf("Microseconds at level %s\n\n", covary::build_info().cpu_level.c_str());
-  std::printf("| Case | Fit | Score one row | Score all |\n| --- | --- | --- | --- |\n");
+  time_serving();
+  std::printf("\n| Case | Fit | Score one row | Score all |\n| --- | --- | --- | --- |\n");
   time_calls(500, 30);
   time_calls(500'000, 30);
   time_maps(200);

@@ -1,3 +1,4 @@
+#include "chunks.hpp"
 #include "classifier.hpp"
 #include "covary/lda.hpp"
 #include "covary/qda.hpp"
@@ -50,6 +51,17 @@ TreeOptions tree_options(const Settings& read) {
   return options;
 }
 
+/// The overload of `def_fit`'s function for chunks, where `labels` only counts the classes.
+template <class Model, class Options>
+void def_chunked_fit(py::module_& module, const char* name, Options (*read)(const Settings&),
+                     Model (*fit)(const Chunks&, Index, const Options&)) {
+  module.def(name, [=](py::none, const Chunks& chunks, const LabelCodes& labels, py::dict values,
+                       py::none, py::none) {
+    const Options options = read(Settings{std::move(values)});
+    return without_gil([&] { return fit(chunks, labels.view().classes(), options); });
+  });
+}
+
 void register_labels(py::module_& module) {
   py::class_<LabelCodes>(module, "LabelCodes")
       .def(py::init([](const py::array& labels) {
@@ -77,6 +89,7 @@ void register_classify(py::module_& module) {
       .scorer("decision_function", &Lda::decision_function, n_decisions)
       .scorer("transform", &Lda::transform, &Lda::n_components)
       .scorer("mahalanobis", &Lda::mahalanobis, &Lda::n_classes);
+  def_chunked_fit<Lda>(module, "fit_lda", lda_options, fit_lda);
   def_fit<Lda>(module, "fit_lda", lda_options, [](const Lda* earlier, const auto&... rest) {
     return earlier ? partial_fit_lda(*earlier, rest...) : fit_lda(rest...);
   });
@@ -86,6 +99,7 @@ void register_classify(py::module_& module) {
       .derived("axes", &Qda::axes)
       .derived("axis_variances", &Qda::axis_variances)
       .scorer("decision_function", &Qda::decision_function, n_decisions);
+  def_chunked_fit<Qda>(module, "fit_qda", qda_options, fit_qda);
   def_fit<Qda>(module, "fit_qda", qda_options, [](const Qda* earlier, const auto&... rest) {
     return earlier ? partial_fit_qda(*earlier, rest...) : fit_qda(rest...);
   });

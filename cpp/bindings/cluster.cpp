@@ -1,8 +1,8 @@
+#include "chunks.hpp"
 #include "covary/cluster_quality.hpp"
 #include "covary/hierarchy.hpp"
 #include "covary/kmeans.hpp"
 #include "covary/kmedoids.hpp"
-#include "model.hpp"
 
 namespace covary::bindings {
 namespace {
@@ -28,13 +28,14 @@ void register_kmeans(py::module_& module) {
                               const OptionalDoubles& weights, Index n_clusters, bool at_random,
                               const std::vector<Doubles>& starts, Index n_init, Index max_iter,
                               double tol, std::uint64_t seed, py::handle observer) {
-    const DataView data = view_of(rows);
+    const Rows given(rows);
     const auto seeding = at_random ? KMeansSeeding::random : KMeansSeeding::greedy_plus_plus;
     KMeansOptions options{n_clusters, seeding, {}, n_init, max_iter, tol, seed};
     for (const Doubles& start : starts) options.starts.push_back(matrix_of(start));
     const auto fit = [&, each = span_of(weights)] {
-      return earlier ? partial_fit_kmeans(*earlier, data, options, each)
-                     : fit_kmeans(data, options, each);
+      if (given.chunks) return fit_kmeans(*given.chunks, options);
+      return earlier ? partial_fit_kmeans(*earlier, *given.data, options, each)
+                     : fit_kmeans(*given.data, options, each);
     };
     return without_gil(fit, observer);
   });

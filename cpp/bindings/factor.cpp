@@ -1,6 +1,6 @@
+#include "chunks.hpp"
 #include "covary/parallel_analysis.hpp"
 #include "covary/probabilistic_pca.hpp"
-#include "model.hpp"
 
 namespace covary::bindings {
 namespace {
@@ -69,17 +69,18 @@ py::dict statistics_of(const FactorAnalysis& model) {
 void register_probabilistic_pca(py::module_& module) {
   factor_model_class<ProbabilisticPca>(module, "ProbabilisticPca")
       .derived("explained_variance_ratio", &ProbabilisticPca::explained_variance_ratio);
-  module.def("fit_probabilistic_pca",
-             [](const ProbabilisticPca* earlier, py::handle rows, Index count, Index max_iter,
-                double tol, const OptionalDoubles& weights, py::handle observer) {
-               const DataView data = view_of(rows);
-               const ProbabilisticPcaOptions options{count, max_iter, tol};
-               const auto fit = [&, each = span_of(weights)] {
-                 return earlier ? partial_fit_probabilistic_pca(*earlier, data, options, each)
-                                : fit_probabilistic_pca(data, options, each);
-               };
-               return without_gil(fit, observer);
-             });
+  module.def("fit_probabilistic_pca", [](const ProbabilisticPca* earlier, py::handle rows,
+                                         Index count, Index max_iter, double tol,
+                                         const OptionalDoubles& weights, py::handle observer) {
+    const Rows given(rows);
+    const ProbabilisticPcaOptions options{count, max_iter, tol};
+    const auto fit = [&, each = span_of(weights)] {
+      if (given.chunks) return fit_probabilistic_pca(*given.chunks, options);
+      return earlier ? partial_fit_probabilistic_pca(*earlier, *given.data, options, each)
+                     : fit_probabilistic_pca(*given.data, options, each);
+    };
+    return without_gil(fit, observer);
+  });
 }
 
 void register_factor_analysis(py::module_& module) {
@@ -95,11 +96,12 @@ void register_factor_analysis(py::module_& module) {
   module.def("fit_factor_analysis",
              [](const FactorAnalysis* earlier, py::handle rows, const py::tuple& settings,
                 const OptionalDoubles& weights, py::handle observer) {
-               const DataView data = view_of(rows);
+               const Rows given(rows);
                const FactorAnalysisOptions options = factor_options(settings);
                const auto fit = [&, each = span_of(weights)] {
-                 return earlier ? partial_fit_factor_analysis(*earlier, data, options, each)
-                                : fit_factor_analysis(data, options, each);
+                 if (given.chunks) return fit_factor_analysis(*given.chunks, options);
+                 return earlier ? partial_fit_factor_analysis(*earlier, *given.data, options, each)
+                                : fit_factor_analysis(*given.data, options, each);
                };
                return without_gil(fit, observer);
              });

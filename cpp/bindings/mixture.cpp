@@ -1,6 +1,6 @@
 #include "covary/mixture.hpp"
 
-#include "model.hpp"
+#include "chunks.hpp"
 
 namespace covary::bindings {
 namespace {
@@ -63,15 +63,18 @@ void register_mixture(py::module_& module) {
   mixture_class<GaussianMixture>(module, "GaussianMixture");
   mixture_class<MixtureSearch>(module, "MixtureSearch");
 
-  module.def("fit_gaussian_mixture", [](py::handle rows, const OptionalDoubles& weights,
-                                        const py::tuple& settings, const py::tuple& given,
-                                        py::handle observer) {
-    const DataView data = view_of(rows);
-    const MixtureOptions options = mixture_options(settings, given);
-    return without_gil(
-        [&, each = span_of(weights)] { return fit_gaussian_mixture(data, options, each); },
-        observer);
-  });
+  module.def("fit_gaussian_mixture",
+             [](py::handle rows, const OptionalDoubles& weights, const py::tuple& settings,
+                const py::tuple& given, py::handle observer) {
+               const Rows source(rows);
+               const MixtureOptions options = mixture_options(settings, given);
+               return without_gil(
+                   [&, each = span_of(weights)] {
+                     return source.chunks ? fit_gaussian_mixture(*source.chunks, options)
+                                          : fit_gaussian_mixture(*source.data, options, each);
+                   },
+                   observer);
+             });
   module.def("search_mixtures", [](py::handle rows, const OptionalDoubles& weights,
                                    std::vector<std::int32_t> counts,
                                    std::vector<std::string> models, bool by_icl, Index max_iter,

@@ -12,6 +12,7 @@ namespace covary::bindings {
 
 void register_runtime(py::module_& module);
 void register_model_file(py::module_& module);
+void register_chunks(py::module_& module);
 void register_reduce(py::module_& module);
 void register_factor(py::module_& module);
 void register_manifold(py::module_& module);

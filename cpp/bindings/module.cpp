@@ -4,6 +4,7 @@ PYBIND11_MODULE(_covary_core, module) {
   using namespace covary::bindings;
   register_runtime(module);
   register_model_file(module);
+  register_chunks(module);
   register_reduce(module);
   register_factor(module);
   register_manifold(module);

@@ -1,7 +1,7 @@
 #include "covary/prepare.hpp"
 
+#include "chunks.hpp"
 #include "covary/scorer.hpp"
-#include "model.hpp"
 
 namespace covary::bindings {
 namespace {
@@ -34,8 +34,10 @@ void register_prepare(py::module_& module) {
   module.def("fit_standard_scaler",
              [](const StandardScaler* earlier, py::handle rows, const OptionalDoubles& weights,
                 bool with_mean, bool with_std) {
-               return without_gil([&, data = view_of(rows), each = span_of(weights)] {
-                 const StandardScaler own = fit_standard_scaler(data, {with_mean, with_std}, each);
+               return without_gil([&, given = Rows(rows), each = span_of(weights)] {
+                 const ScalerOptions options{with_mean, with_std};
+                 if (given.chunks) return fit_standard_scaler(*given.chunks, options);
+                 const StandardScaler own = fit_standard_scaler(*given.data, options, each);
                  return earlier ? merge(*earlier, own) : own;
                });
              });

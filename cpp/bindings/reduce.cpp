@@ -1,6 +1,6 @@
+#include "chunks.hpp"
 #include "covary/cca.hpp"
 #include "covary/pca.hpp"
-#include "model.hpp"
 
 namespace covary::bindings {
 namespace {
@@ -42,11 +42,13 @@ void register_cca(py::module_& module) {
   module.def("fit_cca",
              [](const Cca* earlier, py::handle first, py::handle second, Index n_components,
                 double x_ridge, double y_ridge, bool scale, const OptionalDoubles& weights) {
-               const DataView x = view_of(first), y = view_of(second);
+               const Rows x(first);
+               const DataView y = view_of(second);
                const CcaOptions options{n_components, x_ridge, y_ridge, scale};
                return without_gil([&, each = span_of(weights)] {
-                 return earlier ? partial_fit_cca(*earlier, x, y, options, each)
-                                : fit_cca(x, y, options, each);
+                 if (x.chunks) return fit_cca(*x.chunks, y.cols(), options);
+                 return earlier ? partial_fit_cca(*earlier, *x.data, y, options, each)
+                                : fit_cca(*x.data, y, options, each);
                });
              });
 }
@@ -71,11 +73,12 @@ void register_reduce(py::module_& module) {
 
   module.def("fit_pca", [](const Pca* earlier, py::handle rows, const py::tuple& settings,
                            const OptionalDoubles& weights) {
-    const DataView data = view_of(rows);
+    const Rows given(rows);
     const PcaOptions options = pca_options(settings);
     return without_gil([&, each = span_of(weights)] {
-      return earlier ? partial_fit_pca(*earlier, data, options, each)
-                     : fit_pca(data, options, each);
+      if (given.chunks) return fit_pca(*given.chunks, options);
+      return earlier ? partial_fit_pca(*earlier, *given.data, options, each)
+                     : fit_pca(*given.data, options, each);
     });
   });
   module.def("fit_pca_from_covariance", [](py::handle matrix, const py::tuple& settings,

@@ -67,6 +67,7 @@ from covary.tour import ProjectionPursuit, Tour, grand_tour, guided_tour, planne
 
 if TYPE_CHECKING:
     from covary import datasets as datasets
+    from covary import distributed as distributed
     from covary import plot as plot
 
 __version__: str = _core.build_info()["version"]
@@ -138,6 +139,6 @@ __all__ = [
 
 
 def __getattr__(name: str) -> Any:
-    if name in ("datasets", "plot"):
+    if name in ("datasets", "distributed", "plot"):
         return import_module(f"covary.{name}")
     raise AttributeError(f"module 'covary' has no attribute {name!r}")

@@ -7,7 +7,7 @@ add_executable(test_internal test_base.cpp test_numeric.cpp test_eigen.cpp)
 covary_configure_internal(test_internal ${covary_levels})
 
 # The public headers, as a host sees them: with its own Eigen, at the baseline, and unoptimised.
-add_executable(test_public test_public.cpp test_serving.cpp)
+add_executable(test_public test_public.cpp test_serving.cpp test_chunks.cpp)
 covary_configure(test_public)
 target_link_libraries(test_public PRIVATE Eigen3::Eigen)
 if(NOT MSVC)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "covary/cca.hpp"
+#include "covary/chunks.hpp"
 #include "covary/classical_mds.hpp"
 #include "covary/cluster_quality.hpp"
 #include "covary/distances.hpp"

@@ -17,6 +17,7 @@
 #ifndef _WIN32
 #include <pthread.h>
 #endif
+#include "covary/chunks.hpp"
 
 namespace covary {
 namespace {
@@ -63,6 +64,7 @@ struct Job {
 };
 
 thread_local Job* current_job = nullptr;
+thread_local int serial_scopes = 0;
 
 void Job::work(Index thread) noexcept {
   current_job = this;
@@ -205,7 +207,7 @@ Index num_threads() {
 
 void parallel_for(Index count, double cycles, FunctionRef<void(Index)> task) {
   const bool large = cycles >= min_parallel_cycles;
-  if (large && count > 1 && !current_job) {
+  if (large && count > 1 && !current_job && serial_scopes == 0) {
     const Index threads = std::min(count, num_threads());
     if (threads > 1 && pool().try_run(count, threads, task)) return;
   }
@@ -218,6 +220,14 @@ void parallel_for(Index count, double cycles, FunctionRef<void(Index)> task) {
 void check_cancelled() {
   if (current_job && current_job->failed) fail(ErrorKind::cancelled, {"another task failed"});
   heartbeat();
+}
+
+SerialScope::SerialScope() {
+  ++serial_scopes;
+}
+
+SerialScope::~SerialScope() {
+  --serial_scopes;
 }
 
 }  // namespace covary

@@ -10,15 +10,23 @@ void check_labelled(const DataView& data, const LabelView& labels, Weights weigh
                     const Matrix& costs, Index least_classes) {
   check_training_data(data, weights);
   check_labels(labels, data.rows());
-  const Index classes = labels.classes();
-  if (classes < least_classes)
+  check_classes(labels.classes(), costs, least_classes);
+}
+
+void check_classes(Index classes, const Matrix& costs, Index least_classes) {
+  if (classes < least_classes) {
     fail({"a classifier needs at least 2 classes, but y has only 1 class"});
+  }
   if (costs.rows() == 0) return;
   if (costs.rows() != classes || costs.cols() != classes) {
     fail({"costs is ", costs.rows(), " x ", costs.cols(), ", but must be ", classes, " x ", classes,
           ": a row for each true class and a column for each prediction"});
   }
   check_finite(costs, "costs");
+}
+
+void check_streamable(bool ledoit_wolf) {
+  if (ledoit_wolf) fail({"shrinkage='auto' needs all the rows at once; for chunks, give a number"});
 }
 
 void check_priors(const Vector& priors, Index classes) {

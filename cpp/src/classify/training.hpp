@@ -11,6 +11,10 @@ namespace covary {
 /// Checks the rows and labels of a classifier's training set, and its costs.
 void check_labelled(const DataView& data, const LabelView& labels, Weights weights,
                     const Matrix& costs, Index least_classes = 2);
+/// The part of that which needs no rows.
+void check_classes(Index classes, const Matrix& costs, Index least_classes = 2);
+/// Throws if a discriminant's shrinkage cannot be found a chunk at a time.
+void check_streamable(bool ledoit_wolf);
 void check_priors(const Vector& priors, Index classes);
 
 /// Each row's weight times its class's, or nothing if there is neither. Weights that average under

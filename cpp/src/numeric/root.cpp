@@ -89,4 +89,10 @@ void add_rows_as_root(Moments& moments, const DataView& data, Weights weights) {
   merge_as_root(moments, added);
 }
 
+void compact(Scatter& scatter) {
+  if (!scatter.is_root) return;
+  scatter = scatter.cells.rows() < scatter.cols() ? Scatter{compact_root(scatter), true}
+                                                  : Scatter{scatter.dense(), false};
+}
+
 }  // namespace covary

@@ -30,16 +30,22 @@ Sample representative_rows(Index rows, Weights weights, Index most, std::uint64_
   }
   const double total =
       weights.empty() ? rows : std::accumulate(weights.begin(), weights.end(), 0.0);
+  return rows_within({0, total, total}, rows, weights, most, seed);
+}
+
+Sample rows_within(Stretch own, Index rows, Weights weights, Index most, std::uint64_t seed) {
+  Sample sample;
   Random random(seed);  // A fixed place in each stretch could fall in step with the rows' order.
-  double passed = 0;
+  double passed = own.first;
   for (Index stretch = 0, row = 0; stretch < most; ++stretch) {
-    const double place = (stretch + random.uniform()) / most * total;
+    const double place = (stretch + random.uniform()) / most * own.total;
+    if (place < own.first || (place >= own.end && own.end < own.total)) continue;
     for (; row + 1 < rows && passed + weight_of(weights, row) <= place; ++row) {
       passed += weight_of(weights, row);
     }
     sample.rows.push_back(row);
   }
-  sample.weights.assign(most, total / most);
+  sample.weights.assign(sample.rows.size(), own.total / most);
   return sample;
 }
 

@@ -19,4 +19,12 @@ struct Sample {
 /// stretches of equal weight, the same for one `seed`.
 Sample representative_rows(Index rows, Weights weights, Index most, std::uint64_t seed = 0);
 
+/// Where some rows' weight begins and ends, within that of a longer list.
+struct Stretch {
+  double first, end, total;
+};
+
+/// Their part of the longer list's `representative_rows`, if that has more than `most`.
+Sample rows_within(Stretch own, Index rows, Weights weights, Index most, std::uint64_t seed);
+
 }  // namespace covary

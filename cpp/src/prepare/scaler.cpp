@@ -1,3 +1,4 @@
+#include "chunks/messages.hpp"
 #include "covary/prepare.hpp"
 #include "numeric/moments.hpp"
 #include "prepare/cells.hpp"
@@ -80,6 +81,13 @@ StandardScaler merge(const StandardScaler& first, const StandardScaler& second) 
     if (std::isinf(result.variances[j])) fail({"the variance of column ", j, " overflows"});
   }
   return result;
+}
+
+StandardScaler fit_standard_scaler(const Chunks& chunks, const ScalerOptions& options) {
+  StandardScaler model = ask(chunks, {.task = Question::column_moments}).columns;
+  model.with_mean = options.with_mean;
+  model.with_std = options.with_std;
+  return model;
 }
 
 }  // namespace covary

@@ -97,7 +97,16 @@ def read_weights(weights: Any, rows: int) -> Doubles | None:
     return read_numbers(weights, "sample_weight", 1)
 
 
+def is_lazy(data: Any) -> bool:
+    return hasattr(data, "__dask_graph__") and data.__dask_graph__() is not None
+
+
 def as_array(data: Any, name: str) -> Array:
+    if is_lazy(data):
+        raise TypeError(
+            f"{name} is a Dask collection. Use covary.distributed, which leaves it where it is, or "
+            f"pass {name}.compute() if it fits in memory"
+        )
     if hasattr(data, "nnz"):
         raise TypeError(f"{name} is sparse, and dense data is required; use {name}.toarray()")
     if hasattr(data, "mask") and isinstance(data, np.ma.MaskedArray) and np.ma.is_masked(data):

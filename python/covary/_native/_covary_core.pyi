@@ -6,6 +6,7 @@ from numpy.typing import NDArray
 
 from covary._base.types import Codes, Doubles, Floats
 
+_T = TypeVar("_T")
 _Path = str | PathLike[str]
 _PcaOptions = tuple[int, float, bool, bool, bool]
 _RotationOptions = tuple[int, bool | None, float, float, float, int, int, int]
@@ -61,6 +62,23 @@ class ModelFile:
     def steps(self) -> list[ModelFile]: ...
     def kind(self) -> str: ...
     def description(self) -> Description: ...
+
+class Chunks:
+    def __init__(
+        self, cols: int, ask: Callable[[bytes], bytes], sizes: Sequence[float], /
+    ) -> None: ...
+
+def answer(
+    question: bytes,
+    number: int,
+    rows: Floats,
+    weights: Doubles | None,
+    labels: LabelCodes | None,
+    y: Floats | None,
+    /,
+) -> bytes: ...
+def merge_answers(first: bytes, second: bytes, /) -> bytes: ...
+def serially(call: Callable[..., _T], /, *arguments: Any) -> _T: ...
 
 class LabelCodes:
     def __init__(self, labels: NDArray[Any], /) -> None: ...

@@ -122,12 +122,14 @@ class Mixture(Estimator[Model]):
             f"classification log-likelihood {self.classification_log_likelihood_:,.2f}",
             f"BIC {self.bic_:,.2f}, ICL {self.icl_:,.2f} (lower is better)",
         ]
-        sizes = np.column_stack([self.weights_, np.bincount(self.labels_, minlength=len(names))])
+        sizes = {"Proportion": self.weights_}
+        if len(self.labels_):
+            sizes["Rows"] = np.bincount(self.labels_, minlength=len(names)).astype(float)
         variances = self._fitted().field("covariances")
         if not name.endswith("I"):
             variances = self._matrices(variances).diagonal(axis1=1, axis2=2)
         tables = [
-            Table("Components", names, ["Proportion", "Rows"], sizes),
+            Table("Components", names, list(sizes), np.transpose(list(sizes.values()))),
             Table("Means", self._column_names(), names, self.means_.T),
             Table("Standard deviations", self._column_names(), names, np.sqrt(variances).T),
         ]

@@ -3,7 +3,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from covary._base.estimator import Fitted
-from covary._base.inputs import as_array, as_frame, read_table, read_weights
+from covary._base.inputs import Cells, as_array, as_frame, read_table, read_weights
 from covary._base.interop import check_same_columns
 from covary._base.parameters import BOOLEAN, NONE, Rule, integer, real
 from covary._base.summary import Summary, Table, numbered
@@ -152,7 +152,7 @@ class CCA(Transformer[core.Cca]):
         return (
             rows
             if y is None
-            else (rows, self._inverse(core.Cca.inverse_transform_y, _read_block(y)[0]))
+            else (rows, self._inverse(core.Cca.inverse_transform_y, read_block(y)[0]))
         )
 
     def predict(self, X: Any, copy: bool = True) -> Floats:
@@ -207,7 +207,7 @@ class CCA(Transformer[core.Cca]):
         return np.column_stack(self._fitted().wilks_tests())
 
     def _read_targets(self, y: Any, rows: int | None = None) -> Floats:
-        targets, labels = _read_block(y)
+        targets, labels = read_block(y)
         if labels and self._target_columns:
             check_same_columns(self._target_columns, labels)
         expected = (rows or len(targets), self._started().n_targets())
@@ -218,7 +218,7 @@ class CCA(Transformer[core.Cca]):
     def _fit_rows(self, X: Any, y: Any, weights: Any, partial: bool) -> Self:
         continued = partial and self._model is not None
         targets, labels = (
-            (self._read_targets(y), self._target_columns) if continued else _read_block(y)
+            (self._read_targets(y), self._target_columns) if continued else read_block(y)
         )
 
         def fit(earlier: core.Cca | None, rows: Floats) -> core.Cca:
@@ -232,11 +232,12 @@ class CCA(Transformer[core.Cca]):
         return self
 
 
-def _read_block(y: Any) -> tuple[Floats, Names]:
+def read_block(y: Any) -> tuple[Floats, Names]:
     """The cells, and the labels: None if there are none, and [] if y is one flat column."""
     if y is None:
         raise ValueError("CCA requires y to be passed, but the target y is None")
-    if not core.is_readable(y) and as_frame(y) is None and (y := as_array(y, "y")).ndim == 1:
+    is_table = core.is_readable(y) or isinstance(y, Cells) or as_frame(y) is not None
+    if not is_table and (y := as_array(y, "y")).ndim == 1:
         return read_table(y[:, None], "y")[0], []
     targets, labels = read_table(y, "y")
     return targets, labels and [str(label) for label in labels]

@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "base/checks.hpp"
+#include "chunks/messages.hpp"
 #include "classify/lda/covariance.hpp"
 #include "classify/ledoit_wolf.hpp"
 #include "classify/training.hpp"
@@ -16,10 +17,8 @@ namespace {
 /// With no standardised eigenvalue below this, float32 products leave the coefficients 4 digits.
 constexpr double least_float32_eigenvalue = 3e-3;
 
-void check_arguments(const DataView& data, const LabelView& labels, const LdaOptions& options,
-                     Weights weights) {
-  check_labelled(data, labels, weights, options.costs);
-  check_priors(options.priors, labels.classes());
+void check_options(const LdaOptions& options, Index cols, Index classes) {
+  check_priors(options.priors, classes);
   check_at_least("tol", options.tol, 0);
   if (!(options.shrinkage >= 0 && options.shrinkage <= 1)) {
     fail({"shrinkage must be between 0 and 1; got ", options.shrinkage});
@@ -27,22 +26,21 @@ void check_arguments(const DataView& data, const LabelView& labels, const LdaOpt
   if (options.shrinkage > 0 && options.ledoit_wolf) {
     fail({"set shrinkage or ledoit_wolf, not both"});
   }
-  const Index most = std::min(data.cols(), labels.classes() - 1);
+  const Index most = std::min(cols, classes - 1);
   if (options.n_components < -1 || options.n_components == 0 || options.n_components > most) {
     fail({"n_components=", options.n_components, " must be between 1 and ",
           "min(n_features, n_classes - 1)=", most});
   }
 }
 
-Index classes_with_rows(const Moments& moments) {
-  return (as_eigen(moments.weights).array() > 0).count();
+void check_arguments(const DataView& data, const LabelView& labels, const LdaOptions& options,
+                     Weights weights) {
+  check_labelled(data, labels, weights, options.costs);
+  check_options(options, data.cols(), labels.classes());
 }
 
-/// Keeps the scatter in its smaller form, and keeps no row of the data in it.
-void compact(Scatter& scatter) {
-  if (!scatter.is_root) return;
-  scatter = scatter.cells.rows() < scatter.cols() ? Scatter{compact_root(scatter), true}
-                                                  : Scatter{scatter.dense(), false};
+Index classes_with_rows(const Moments& moments) {
+  return (as_eigen(moments.weights).array() > 0).count();
 }
 
 ShrunkScatter shrink(const Moments& moments, double amount) {
@@ -158,6 +156,11 @@ void solve(Lda& model, Whitener whitener, const LdaOptions& options) {
   model.unready.clear();
 }
 
+void solve_from_moments(Lda& model, const LdaOptions& options) {
+  set_covariance(model, shrink(model.moments, options.shrinkage));
+  solve(model, Whitener(covariance_of(model), options.tol), options);
+}
+
 }  // namespace
 
 Lda fit_lda(const DataView& data, const LabelView& labels, const LdaOptions& options,
@@ -191,17 +194,23 @@ Lda fit_lda(const DataView& data, const LabelView& labels, const LdaOptions& opt
 Lda partial_fit_lda(const Lda& earlier, const DataView& chunk, const LabelView& labels,
                     const LdaOptions& options, Weights weights) {
   check_arguments(chunk, labels, options, weights);
-  if (options.ledoit_wolf) {
-    fail({"shrinkage='auto' needs all the rows at once; for partial_fit, give a number"});
-  }
+  check_streamable(options.ledoit_wolf);
   Lda model;
   model.moments = earlier.moments;
   model.moments.merge(moments_of(chunk, weights, labels, Precision::float64));
   compact(model.moments.scatter);
-  solve_if_determined(model, [&] {
-    set_covariance(model, shrink(model.moments, options.shrinkage));
-    solve(model, Whitener(covariance_of(model), options.tol), options);
-  });
+  solve_if_determined(model, [&] { solve_from_moments(model, options); });
+  return model;
+}
+
+Lda fit_lda(const Chunks& chunks, Index classes, const LdaOptions& options) {
+  check_classes(classes, options.costs);
+  check_options(options, chunks.cols, classes);
+  check_streamable(options.ledoit_wolf);
+  Lda model;
+  model.moments = ask(chunks, {.task = Question::pooled_scatter}).moments;
+  if (model.moments.means.rows() != classes) fail({"the chunks have other classes than the model"});
+  solve_from_moments(model, options);
   return model;
 }
 

@@ -1,6 +1,7 @@
 #include <numeric>
 
 #include "base/checks.hpp"
+#include "chunks/messages.hpp"
 #include "classify/ledoit_wolf.hpp"
 #include "classify/qda/covariances.hpp"
 #include "classify/training.hpp"
@@ -10,18 +11,22 @@
 namespace covary {
 namespace {
 
-void check_arguments(const DataView& data, const LabelView& labels, const QdaOptions& options,
-                     Weights weights) {
-  check_labelled(data, labels, weights, options.costs);
-  check_priors(options.priors, labels.classes());
+void check_options(const QdaOptions& options, Index cols, Index classes) {
+  check_priors(options.priors, classes);
   check_at_least("tol", options.tol, 0);
   for (const double share : {options.pooling, options.shrinkage, options.reg_param}) {
     if (!(share >= 0 && share <= 1)) {
       fail({"pooling, shrinkage and reg_param must be between 0 and 1; got ", share});
     }
   }
-  require_memory(40.0 * labels.classes() * data.cols() * data.cols(), "the classes' covariances",
+  require_memory(40.0 * classes * cols * cols, "the classes' covariances",
                  "use fewer columns, or LinearDiscriminantAnalysis");
+}
+
+void check_arguments(const DataView& data, const LabelView& labels, const QdaOptions& options,
+                     Weights weights) {
+  check_labelled(data, labels, weights, options.costs);
+  check_options(options, data.cols(), labels.classes());
 }
 
 /// The sums, and the amounts of shrinkage.
@@ -100,9 +105,7 @@ Qda fit_qda(const DataView& data, const LabelView& labels, const QdaOptions& opt
 Qda partial_fit_qda(const Qda& earlier, const DataView& chunk, const LabelView& labels,
                     const QdaOptions& options, Weights weights) {
   check_arguments(chunk, labels, options, weights);
-  if (options.ledoit_wolf) {
-    fail({"shrinkage='auto' needs all the rows at once; for partial_fit, give a number"});
-  }
+  check_streamable(options.ledoit_wolf);
   Qda model = gather(chunk, labels, options, weights);
   if (const Index classes = earlier.n_classes()) {
     check_columns(chunk, earlier.n_features());
@@ -116,6 +119,27 @@ Qda partial_fit_qda(const Qda& earlier, const DataView& chunk, const LabelView& 
     if (!as_eigen(model.spreads).allFinite()) fail_overflow(chunk);
   }
   solve_if_determined(model, [&] { solve(model, options); });
+  return model;
+}
+
+Gaussians class_moments(const Chunk& chunk) {
+  check_labels(chunk.labels, chunk.data.rows());
+  return sums_of(gather(chunk.data, chunk.labels, {}, chunk.weights));
+}
+
+Qda fit_qda(const Chunks& chunks, Index classes, const QdaOptions& options) {
+  check_classes(classes, options.costs);
+  check_options(options, chunks.cols, classes);
+  check_streamable(options.ledoit_wolf);
+  Sums sums = ask(chunks, {.task = Question::class_moments});
+  if (sums.groups.means.rows() != classes) fail({"the chunks have other classes than the model"});
+  Qda model;
+  model.rows = sums.rows;
+  model.weights = std::move(sums.groups.weights);
+  model.means = std::move(sums.groups.means);
+  model.spreads = std::move(sums.groups.covariances);
+  model.shrinkage.assign(classes, options.shrinkage);
+  solve(model, options);
   return model;
 }
 

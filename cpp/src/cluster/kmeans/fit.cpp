@@ -13,24 +13,11 @@ void check_arguments(const Problem& problem, const KMeansOptions& options) {
   const DataView& data = problem.data;
   const Index clusters = options.n_clusters;
   check_training_data(data, problem.weights);
-  check_at_least("n_clusters", clusters, 1);
-  check_at_least("n_init", options.n_init, 1);
-  check_at_least("max_iter", options.max_iter, 1);
-  check_at_least("tol", options.tol, 0);
+  check_kmeans_options(options, data.cols());
   if (!problem.earlier) {
     check_some_weight(problem.weights);
     const Index rows = data.rows() - std::ranges::count(problem.weights, 0.0);
-    if (rows < clusters) {
-      fail({"n_samples=", rows, " should be >= n_clusters=", clusters,
-            rows < data.rows() ? "; rows of zero weight do not count" : ""});
-    }
-  }
-  for (const Matrix& start : options.starts) {
-    if (start.rows() != clusters || start.cols() != data.cols()) {
-      fail({"init is ", start.rows(), " x ", start.cols(),
-            ", but must be n_clusters x n_features, ", clusters, " x ", data.cols()});
-    }
-    check_finite(start, "init");
+    check_enough_rows(rows, clusters, rows < data.rows());
   }
   constexpr double copies_of_centers = 48;  // The chunks' sums, and the seeding sample.
   require_memory(
@@ -51,8 +38,6 @@ Run run_once(const Problem& problem, const KMeansOptions& options, const Matrix*
   const Seeds seeds = start ? Seeds{as_eigen(*start), INFINITY}
                             : draw_seeds(problem, clusters, options.seeding, random);
   Lloyd lloyd(problem, clusters);
-  // Rows beyond all that the seeding saw should hold well under one cluster's share of the inertia.
-  constexpr double most_unseen = 0.25;
   if (lloyd.start(seeds.centers, seeds.reach) > most_unseen / clusters) {
     lloyd.start(redraw_seeds(problem, seeds.centers, random), INFINITY);
   }
@@ -66,7 +51,6 @@ KMeans best_run(const Problem& problem, const KMeansOptions& options, bool end_o
   constexpr Index most_small_cells = 1 << 18, most_together = 16;
   const Index cells = problem.data.rows() * problem.data.cols();
   const Index together = cells <= most_small_cells ? std::min(runs, most_together) : 1;
-  constexpr double tie = 1e-12;  // One partition, found twice, differs only by rounding.
 
   Random seeds(options.seed);
   Run best;
@@ -78,13 +62,34 @@ KMeans best_run(const Problem& problem, const KMeansOptions& options, bool end_o
       results[i] = run_once(problem, options, start, Random(batch_seed + i).split(), end_on_means);
     });
     for (Run& result : results) {
-      if (result.root_inertia < best.root_inertia * (1 - tie)) best = std::move(result);
+      if (result.root_inertia < best.root_inertia * (1 - inertia_tie)) best = std::move(result);
     }
   });
   return std::move(best.model);
 }
 
 }  // namespace
+
+void check_kmeans_options(const KMeansOptions& options, Index cols) {
+  check_at_least("n_clusters", options.n_clusters, 1);
+  check_at_least("n_init", options.n_init, 1);
+  check_at_least("max_iter", options.max_iter, 1);
+  check_at_least("tol", options.tol, 0);
+  for (const Matrix& start : options.starts) {
+    if (start.rows() != options.n_clusters || start.cols() != cols) {
+      fail({"init is ", start.rows(), " x ", start.cols(),
+            ", but must be n_clusters x n_features, ", options.n_clusters, " x ", cols});
+    }
+    check_finite(start, "init");
+  }
+}
+
+void check_enough_rows(Index usable_rows, Index clusters, bool has_zero_weights) {
+  if (usable_rows < clusters) {
+    fail({"n_samples=", usable_rows, " should be >= n_clusters=", clusters,
+          has_zero_weights ? "; rows of zero weight do not count" : ""});
+  }
+}
 
 KMeans fit_kmeans(const DataView& data, const KMeansOptions& options, Weights weights) {
   return best_run({data, weights}, options, false);

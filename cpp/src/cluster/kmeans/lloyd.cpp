@@ -31,16 +31,34 @@ Index batch_rows(const DataView& data) {
 
 }  // namespace
 
+Convergence iterate_lloyd(const KMeansOptions& options, double small_shift,
+                          FunctionRef<LloydStep()> step) {
+  Convergence convergence{false, 0};
+  while (!convergence.converged && convergence.iterations < options.max_iter) {
+    const LloydStep taken = step();
+    const bool is_small = taken.shift <= small_shift;
+    ++convergence.iterations;
+    convergence.converged =
+        taken.has_empty || (!taken.is_repaired && (is_small || !taken.has_moved));
+    // As is usual, the iteration that would find nothing to move is counted.
+    if (convergence.converged && !is_small && convergence.iterations < options.max_iter) {
+      ++convergence.iterations;
+    }
+    report({"k-means", convergence.iterations, options.max_iter, taken.inertia});
+  }
+  return convergence;
+}
+
 Lloyd::Lloyd(const Problem& problem, Index clusters)
     : problem_(problem),
       partition_(problem, clusters, chunk_count(problem.data, clusters)),
       batch_(batch_rows(problem.data)),
       deadlines_(problem.data.rows()) {}
 
-double Lloyd::start(const RowMatrix& centers, double reach) {
+double Lloyd::start(const RowMatrix& centers, double reach, double factor) {
   const DataView& data = problem_.data;
   centers_ = centers;
-  factor_ = NearestCenter::factor_for(centers);
+  factor_ = factor > 0 ? factor : NearestCenter::factor_for(centers);
   drift_.setZero(centers.rows());
   drift_bounds_.setZero(centers.rows());
   partition_.reset(centers, factor_);
@@ -70,21 +88,12 @@ KMeans Lloyd::run(const KMeansOptions& options, bool end_on_means) {
   const double small_shift = options.tol * total / partition_.weights().sum() / centers_.cols();
   const auto unscaled = [&](double squares) { return squares / factor_ / factor_; };
 
-  Convergence convergence{false, 0};
-  while (!convergence.converged && convergence.iterations < options.max_iter) {
+  const Convergence convergence = iterate_lloyd(options, small_shift, [&] {
     const double shift = move_centers(partition_.means());
-    const Index moved = reassign();
-    const bool repaired = fill_empty_clusters() > 0;
-    ++convergence.iterations;
-    convergence.converged =
-        partition_.has_empty() || (!repaired && (shift <= small_shift || moved == 0));
-    // As is usual, the iteration that would find nothing to move is counted.
-    if (convergence.converged && shift > small_shift && convergence.iterations < options.max_iter) {
-      ++convergence.iterations;
-    }
-    report({"k-means", convergence.iterations, options.max_iter,
-            unscaled(partition_.within_squares())});
-  }
+    const bool has_moved = reassign() > 0, is_repaired = fill_empty_clusters() > 0;
+    return LloydStep{shift, has_moved, is_repaired, partition_.has_empty(),
+                     unscaled(partition_.within_squares())};
+  });
   const Index distinct = (partition_.weights().array() > 0).count();
   if (partition_.has_empty()) {
     share_out_duplicates();

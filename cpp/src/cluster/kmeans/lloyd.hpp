@@ -8,6 +8,26 @@
 
 namespace covary {
 
+/// Rows beyond all that a seeding saw should hold at most this much of one cluster's inertia.
+inline constexpr double most_unseen = 0.25;
+inline constexpr double inertia_tie = 1e-12;  ///< One partition, found twice, differs by rounding.
+
+void check_kmeans_options(const KMeansOptions& options, Index cols);
+void check_enough_rows(Index usable_rows, Index clusters, bool has_zero_weights);
+
+/// What came of moving the centres to the means, and the rows to the nearest centres.
+struct LloydStep {
+  double shift;  ///< The sum of the centres' squared shifts.
+  bool has_moved;
+  bool is_repaired;
+  bool has_empty;  ///< Beyond repair.
+  double inertia;
+};
+
+/// Steps until no row moves, or the shift is small.
+Convergence iterate_lloyd(const KMeansOptions& options, double small_shift,
+                          FunctionRef<LloydStep()> step);
+
 /// Lloyd's iteration, skipping the rows that cannot change cluster. A row's second nearest centre
 /// is some gap farther than its nearest, and stays so until the centres have drifted by that much
 /// (Hamerly 2010). Drift is summed for each cluster, so a skipped row costs one comparison.
@@ -16,8 +36,9 @@ class Lloyd {
   Lloyd(const Problem& problem, Index clusters);
 
   /// Assigns every row to its nearest centre. Returns the share of the inertia that is due to rows
-  /// farther than `reach` from theirs.
-  double start(const RowMatrix& centers, double reach);
+  /// farther than `reach` from theirs. A `factor` of 0 is the one that suits the centres.
+  double start(const RowMatrix& centers, double reach, double factor = 0);
+  const Partition& partition() const { return partition_; }
   /// If `tol` or `max_iter` ends the run, the labels are those of the nearest centres, or with
   /// `end_on_means` the centres are the means of the labels.
   KMeans run(const KMeansOptions& options, bool end_on_means);

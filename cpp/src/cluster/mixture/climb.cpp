@@ -34,7 +34,7 @@ Climb& Climb::run(double tol, Index max_iter) {
   const std::string_view stage = family_.hard ? "CEM" : "EM";
   for (converged_ = false; !has_failed_ && !converged_ && std::ssize(history_) < max_iter;) {
     if (is_evaluated_ && maximize().has_failed()) break;
-    expectation_ = expect(*problem_, density(), family_.hard, family_.gather());
+    expectation_ = problem_->expect(components(), mixture_.roots, family_.hard, family_.gather());
     is_evaluated_ = true;
     double value =
         family_.hard ? expectation_.classification_likelihood : expectation_.mixture_likelihood;
@@ -67,6 +67,12 @@ GaussianMixture Climb::model() const {
   result.collapsed = collapsed();
   result.constant_columns = problem_->constant_columns;
   result.convergence = {converged_, std::ssize(history_)};
+  if (problem_->chunks) {
+    result.likelihood =
+        likelihood_from(problem_->expect(components(), mixture_.roots, false, Gather::nothing),
+                        problem_->n_samples, family_, components().count(), problem_->cols());
+    return result;
+  }
   result.labels.resize(problem_->data.rows());
   result.likelihood = result.likelihood_of(problem_->data, problem_->weights, result.labels);
   return result;

@@ -3,6 +3,7 @@
 #include "base/checks.hpp"
 #include "cluster/mixture/genetic.hpp"
 #include "cluster/mixture/starts.hpp"
+#include "covary/chunks.hpp"
 
 namespace covary {
 namespace {
@@ -76,7 +77,7 @@ Climb best_climb(const MixtureProblem& problem, const MixtureOptions& options,
   const Index runs = is_fixed ? 1 : options.n_init;
   // Runs on small data go side by side; on large data, in turn, each with all the threads.
   constexpr Index most_small_cells = 1 << 18, most_together = 8;
-  const bool is_small = problem.data.rows() * problem.cols() <= most_small_cells;
+  const bool is_small = !problem.chunks && problem.data.rows() * problem.cols() <= most_small_cells;
   std::optional<Climb> best;
   for_each_block({0, runs}, is_small ? most_together : 1, [&](Range batch) {
     std::vector<std::optional<Climb>> found(batch.count);
@@ -117,14 +118,10 @@ Climb genetic_climb(const MixtureProblem& problem, Climb first, const MixtureOpt
   return climb.run(tol, options.max_iter).beats(first) ? climb : first;
 }
 
-}  // namespace
-
-GaussianMixture fit_gaussian_mixture(const DataView& data, const MixtureOptions& options,
-                                     Weights weights) {
+GaussianMixture fit(const MixtureProblem& problem, const MixtureOptions& options) {
   const Family family{CovarianceModel(options.covariance_model),
                       options.algorithm != MixtureAlgorithm::em, options.equal_proportions,
                       options.ridge};
-  const MixtureProblem problem(data, weights);
   check_options(problem, options, family);
   Climb best = best_climb(problem, options, family);
   if (options.max_iter == 0) return best.model();
@@ -132,6 +129,21 @@ GaussianMixture fit_gaussian_mixture(const DataView& data, const MixtureOptions&
     best = genetic_climb(problem, std::move(best), options);
   }
   return best.maximize().model();
+}
+
+}  // namespace
+
+GaussianMixture fit_gaussian_mixture(const DataView& data, const MixtureOptions& options,
+                                     Weights weights) {
+  return fit({data, weights}, options);
+}
+
+GaussianMixture fit_gaussian_mixture(const Chunks& chunks, const MixtureOptions& options) {
+  if (options.algorithm == MixtureAlgorithm::genetic || !options.labels.empty()) {
+    fail({"the genetic search, and a start from labels, need all the rows at once; fit to a ",
+          "sample, and give its means as the start"});
+  }
+  return fit(MixtureProblem(chunks), options);
 }
 
 }  // namespace covary

@@ -1,16 +1,45 @@
 #include "cluster/mixture/problem.hpp"
 
 #include "base/checks.hpp"
+#include "chunks/messages.hpp"
 #include "numeric/moments.hpp"
 
 namespace covary {
+namespace {
+
+constexpr Index most_pilot_rows = 8192;
+
+}  // namespace
 
 MixtureProblem::MixtureProblem(const DataView& rows, Weights row_weights)
     : WeightedRows{rows, row_weights} {
   check_training_data(data, weights);
   check_some_weight(weights);
   usable_rows = data.rows() - std::ranges::count(weights, 0.0);
-  ObservedMoments moments = observed_moments(data, weights);
+  adopt(observed_moments(data, weights));
+}
+
+MixtureProblem::MixtureProblem(const Chunks& all)
+    : WeightedRows{MatrixView<const double>()}, chunks(&all) {
+  const Sums survey = ask(all, {.task = Question::column_moments});
+  const StandardScaler& columns = survey.columns;
+  for (Index col = 0; col < columns.n_features(); ++col) {
+    if (columns.weights[col] == 0)
+      fail({"column ", col, " is missing (NaN) in every row; drop it"});
+  }
+  usable_rows = survey.rows;
+  sample_ =
+      std::make_shared<Sums>(ask(all, {.task = Question::sample,
+                                       .count = usable_rows > most_pilot_rows ? most_pilot_rows : 0,
+                                       .masses = survey.totals,
+                                       .takes_missing = true}));
+  data = sample_->cells;
+  weights = sample_->sample_weights();
+  adopt({as_eigen(columns.weights), as_eigen(columns.mean), as_eigen(columns.variances),
+         survey.total(), std::max<double>(survey.total(), usable_rows)});
+}
+
+void MixtureProblem::adopt(ObservedMoments moments) {
   n_samples = moments.n_samples;
   count_per_weight = n_samples / moments.total_weight;
   means = std::move(moments.means);
@@ -30,6 +59,23 @@ MixtureProblem::MixtureProblem(const DataView& rows, Weights row_weights)
   for (const Index col : constant_columns) variances[col] = typical;
 }
 
+Expectation MixtureProblem::expect(const Gaussians& components, const RowMatrix& roots, bool hard,
+                                   Gather gather) const {
+  if (!chunks) return covary::expect(*this, {components, roots}, hard, gather);
+  const Sums sums = ask(*chunks, {Question::expect, Groups::of(components), to_matrix(roots), hard,
+                                  static_cast<Index>(gather), count_per_weight});
+  return {sums.groups.gaussians(), sums.mixture_likelihood, sums.classification_likelihood};
+}
+
+void answer_expect(const Question& question, const Chunk& chunk, Sums& sums) {
+  const Expectation found = expect({chunk.data, chunk.weights, question.count_per_weight},
+                                   {question.groups.gaussians(), as_eigen(question.roots)},
+                                   question.hard, Gather(question.gather));
+  sums.groups = Groups::of(found.moments);
+  sums.mixture_likelihood = found.mixture_likelihood;
+  sums.classification_likelihood = found.classification_likelihood;
+}
+
 void MixtureProblem::check_room(Index components, bool is_full, double copies) const {
   if (usable_rows < std::max<Index>(components, 2)) {
     fail({"n_samples=", usable_rows, " should be at least 2, and >= n_components=", components,
@@ -41,8 +87,7 @@ void MixtureProblem::check_room(Index components, bool is_full, double copies) c
 
 const MixtureProblem::Pilot& MixtureProblem::pilot() const {
   return pilot_.get([&] {
-    constexpr Index most_rows = 8192;
-    Pilot result{representative_rows(data.rows(), weights, most_rows), {}, {}};
+    Pilot result{representative_rows(data.rows(), weights, most_pilot_rows), {}, {}};
     as_eigen(result.weights) *= count_per_weight;
     result.cells = as_eigen(result.Sample::cells(data));
     for (auto row : result.cells.rowwise()) row = row.array().isNaN().select(means, row);

@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "base/checks.hpp"
+#include "chunks/messages.hpp"
 #include "covary/cca.hpp"
 #include "numeric/cholesky.hpp"
 #include "numeric/root.hpp"
@@ -12,20 +13,24 @@
 namespace covary {
 namespace {
 
-void check_arguments(const DataView& x, const DataView& y, const CcaOptions& options,
-                     Weights weights) {
-  check_training_data(x, weights);
-  if (y.rows() != x.rows()) {
-    fail({"X and y have inconsistent numbers of samples: ", x.rows(), " and ", y.rows()});
-  }
-  if (y.cols() < 1) fail({"y is empty: it has 0 columns"});
-  const Index most = std::min(x.cols(), y.cols());
+void check_options(const CcaOptions& options, Index x_cols, Index y_cols) {
+  if (y_cols < 1) fail({"y is empty: it has 0 columns"});
+  const Index most = std::min(x_cols, y_cols);
   if (options.n_components != -1 && (options.n_components < 1 || options.n_components > most)) {
     fail({"n_components=", options.n_components, " must be between 1 and ", most,
           ", the columns of the narrower block"});
   }
   check_at_least("ridge", options.x_ridge, 0);
   check_at_least("ridge", options.y_ridge, 0);
+}
+
+void check_arguments(const DataView& x, const DataView& y, const CcaOptions& options,
+                     Weights weights) {
+  check_training_data(x, weights);
+  if (y.rows() != x.rows()) {
+    fail({"X and y have inconsistent numbers of samples: ", x.rows(), " and ", y.rows()});
+  }
+  check_options(options, x.cols(), y.cols());
 }
 
 void check_ranks(const Cca& model, const CcaOptions& options) {
@@ -169,6 +174,15 @@ Cca partial_fit_cca(const Cca& earlier, const DataView& x, const DataView& y,
   model.moments = earlier.moments;
   add_joint_rows(model.moments, x, y, weights);
   solve_if_determined(model, [&] { solve(model, x, y, options, weights); });
+  return model;
+}
+
+Cca fit_cca(const Chunks& chunks, Index y_cols, const CcaOptions& options) {
+  check_options(options, chunks.cols, y_cols);
+  Cca model;
+  model.moments = ask(chunks, {.task = Question::root}).moments;
+  if (model.moments.means.cols() != chunks.cols + y_cols) fail({"the chunks lack columns of y"});
+  solve(model, Matrix(0, chunks.cols), Matrix(0, y_cols), options, {});  // A root needs no rows.
   return model;
 }
 

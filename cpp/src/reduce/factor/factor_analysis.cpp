@@ -1,4 +1,5 @@
 #include "covary/factor_analysis.hpp"
+#include "chunks/messages.hpp"
 
 #include <cmath>
 #include <numbers>
@@ -182,6 +183,18 @@ FactorAnalysis fit_factor_analysis(const DataView& data, const FactorAnalysisOpt
   const auto by_pairs = [&] { return fit_by_pairs(data, options, weights); };
   if (options.correlation == Correlation::polychoric) return by_pairs();
   return by_completeness(data, [&] { return fit_complete(data, options, weights); }, by_pairs);
+}
+
+FactorAnalysis fit_factor_analysis(const Chunks& chunks, const FactorAnalysisOptions& options) {
+  check_options(options, chunks.cols);
+  if (options.correlation != Correlation::pearson) {
+    fail({"polychoric correlations need all the rows at once; fit to a sample"});
+  }
+  FactorAnalysis model;
+  model.moments = ask(chunks, {.task = Question::scatter}).moments;
+  model.moments.scatter = {model.moments.scatter.dense(), false};
+  solve_from_moments(model, options);
+  return model;
 }
 
 FactorAnalysis partial_fit_factor_analysis(const FactorAnalysis& earlier, const DataView& chunk,

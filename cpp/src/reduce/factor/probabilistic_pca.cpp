@@ -1,4 +1,5 @@
 #include "covary/probabilistic_pca.hpp"
+#include "covary/chunks.hpp"
 
 #include <cmath>
 #include <numbers>
@@ -63,6 +64,14 @@ ProbabilisticPca fit_probabilistic_pca(const DataView& data, const Probabilistic
       [&] { return closed_form(model.stream = fit_pca(data, {.n_components = factors}, weights)); },
       [&] { return fit_spherical_em(data, weights, factors, options); });
   adopt(model, std::move(fit), options.n_components);
+  return model;
+}
+
+ProbabilisticPca fit_probabilistic_pca(const Chunks& chunks,
+                                       const ProbabilisticPcaOptions& options) {
+  ProbabilisticPca model;
+  model.stream = fit_pca(chunks, {.n_components = checked_factors(options, chunks.cols)});
+  adopt(model, closed_form(model.stream), options.n_components);
   return model;
 }
 

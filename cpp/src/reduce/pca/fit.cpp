@@ -1,6 +1,7 @@
 #include <cmath>
 
 #include "base/checks.hpp"
+#include "chunks/messages.hpp"
 #include "covary/pca.hpp"
 #include "numeric/moments.hpp"
 #include "numeric/root.hpp"
@@ -145,6 +146,15 @@ bool solve(Pca& model, const Columns& columns, const PcaOptions& options, Index 
   return true;
 }
 
+void solve_from_root(Pca& model, const PcaOptions& options) {
+  const Scatter& scatter = model.moments.scatter;
+  solve(model, columns_of(model.moments, as_eigen(scatter.diagonal())), options,
+        scatter.cells.rows(), [&](const RowVector& factors, double total, Wanted wanted) {
+          return leading_spectrum(
+              {scatter.cells, Origin(Vector(scatter.cols()), to_vector(factors))}, total, wanted);
+        });
+}
+
 /// The moments behind a model.
 Moments resumed_moments(const Pca& model) {
   Moments moments = model.moments;
@@ -228,15 +238,16 @@ Pca partial_fit_pca(const Pca& earlier, const DataView& chunk, const PcaOptions&
   if (!model.moments.empty()) check_columns(chunk, model.moments.means.cols());
 
   add_rows_as_root(model.moments, chunk, weights);
-  const Scatter& scatter = model.moments.scatter;
-  solve_if_determined(model, [&] {
-    solve(model, columns_of(model.moments, as_eigen(scatter.diagonal())), options,
-          scatter.cells.rows(), [&](const RowVector& factors, double total, Wanted wanted) {
-            return leading_spectrum(
-                {scatter.cells, Origin(Vector(chunk.cols()), to_vector(factors))}, total, wanted);
-          });
-  });
+  solve_if_determined(model, [&] { solve_from_root(model, options); });
   if (!model.unready.empty()) model.mean.assign(chunk.cols(), 0.0);
+  return model;
+}
+
+Pca fit_pca(const Chunks& chunks, const PcaOptions& options) {
+  check_options(options, chunks.cols);
+  Pca model;
+  model.moments = ask(chunks, {.task = Question::root}).moments;
+  solve_from_root(model, options);
   return model;
 }
 
