@@ -1,9 +1,11 @@
 """Races dask-ml on one cluster, on rows read from files: python -m bench.distributed"""
 
+import re
 import tempfile
 import time
 import warnings
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +20,7 @@ from bench.measure import resident_bytes
 
 ROWS, COLUMNS, GROUPS = 100_000, 40, 8  # Of a chunk, which has 32 MB.
 FILES = 10
-LIMIT = 700e6  # Bytes for each of two workers.
+LIMIT = 700e6  # Bytes for each of two workers. dask-ml's PCA exceeds it, so the race has none.
 
 
 def table(folder: Path, chunks: int) -> da.Array:
@@ -45,15 +47,11 @@ def report(client: Client, name: str, fit: Callable[[], Any], X: np.ndarray) -> 
     print(f"| {name} | {seconds:.2f} | {megabytes} | {loss:.6g} |", flush=True)
 
 
-def main(folder: Path, client: Client) -> None:
+def run(folder: Path, X: np.ndarray, limit: float, jobs: list[tuple[str, int]]) -> None:
     from dask_ml.cluster import KMeans
     from dask_ml.decomposition import PCA
 
-    X = data.make(f"overlap {FILES * ROWS}x{COLUMNS}", GROUPS).X
-    for i, part in enumerate(np.split(X, FILES)):
-        np.save(folder / f"{i}.npy", part)
-    X, fit = X[::10].copy(), covary.distributed.fit
-    start = {"init": X[:GROUPS], "max_iter": 5, "tol": 0}
+    fit, start = covary.distributed.fit, {"init": X[:GROUPS], "max_iter": 5, "tol": 0}
     fits: dict[str, Callable[[da.Array], Any]] = {
         "covary PCA(5)": lambda rows: fit(covary.PCA(5), rows),
         "dask-ml PCA(5)": lambda rows: PCA(5).fit(rows),
@@ -62,23 +60,30 @@ def main(folder: Path, client: Client) -> None:
         "covary KMeans(8)": lambda rows: fit(covary.KMeans(8, random_state=0), rows),
         "dask-ml KMeans(8)": lambda rows: KMeans(8, random_state=0).fit(rows),
     }
+    options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "silence_logs": 50}
+    with (
+        LocalCluster(n_workers=2, threads_per_worker=1, memory_limit=limit, **options) as cluster,
+        Client(cluster) as client,
+    ):
+        for pattern, chunks in jobs:
+            rows = table(folder, chunks)
+            for name in filter(re.compile(pattern).search, fits):
+                if "KMeans(8)," in name or "PCA" in name:  # So that imports are not timed.
+                    fits[name](table(folder, 4)[::500])
+                title = f"{name}, {rows.nbytes / 1e9:.2g} GB" + ", limited" * (limit > 0)
+                report(client, title, partial(fits[name], rows), X)
+
+
+def main(folder: Path) -> None:
+    X = data.make(f"overlap {FILES * ROWS}x{COLUMNS}", GROUPS).X
+    for i, part in enumerate(np.split(X, FILES)):
+        np.save(folder / f"{i}.npy", part)
     print("| Fit | Seconds | Extra MB: a worker, the client | Loss |\n| --- | --- | --- | --- |")
-    for chunks, library in (FILES, "covary"), (15, "covary"), (150, "covary"), (15, "dask-ml"):
-        rows = table(folder, chunks)
-        for name in filter(lambda name: name.startswith(library), fits):
-            if chunks == FILES or "PCA" in name:
-                fits[name](rows[:200])  # So that imports on the workers are not timed.
-            if chunks > FILES:
-                size = f"{name}, {rows.nbytes / 1e9:.2g} GB"
-                report(client, size, lambda name=name, rows=rows: fits[name](rows), X)
+    run(folder, X[::10], 0, [("", 15)])
+    run(folder, X[::10], LIMIT, [(r"covary.*\)$", 150)])
 
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "silence_logs": 50}
-    with (
-        tempfile.TemporaryDirectory() as name,
-        LocalCluster(n_workers=2, threads_per_worker=1, memory_limit=LIMIT, **options) as cluster,
-        Client(cluster) as connected,
-    ):
-        main(Path(name), connected)
+    with tempfile.TemporaryDirectory() as name:
+        main(Path(name))

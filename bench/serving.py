@@ -93,7 +93,7 @@ def latencies(score: Callable[[Any], Any], batch: Any) -> list[float]:
 def time_model(library: str, name: str, X: np.ndarray, y: np.ndarray) -> Iterator[tuple[str, Any]]:
     import pandas as pd
 
-    (fit, method, _), rows, labels = MODELS[name], X[:TRAINING_ROWS].copy(), y[:TRAINING_ROWS]
+    (fit, method, _), rows, labels = MODELS[name], X[-TRAINING_ROWS:].copy(), y[-TRAINING_ROWS:]
     if library == "onnxruntime":
         score = scoring.onnx_scorer(fit("sklearn", rows, labels), method, X[:1])
     else:
@@ -104,7 +104,13 @@ def time_model(library: str, name: str, X: np.ndarray, y: np.ndarray) -> Iterato
             break
     if library in ("covary", "sklearn"):
         frame = pd.DataFrame(rows).add_prefix("c")
-        yield "frame", latencies(getattr(fit(library, frame, labels), method), frame[:1].copy())
+        yield (
+            "frame",
+            latencies(
+                getattr(fit(library, frame, labels), method),
+                pd.DataFrame(X[:1], columns=frame.columns),
+            ),
+        )
 
 
 def time_library(library: str, pattern: str) -> dict[str, Any]:

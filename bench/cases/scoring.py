@@ -58,7 +58,8 @@ def onnx_scorer(model: Any, method: str, example: np.ndarray) -> Callable[[np.nd
     from onnxruntime import InferenceSession
     from skl2onnx import to_onnx
 
-    options = {"zipmap": False} if hasattr(model, "classes_") else None
+    has_zipmap = hasattr(model, "classes_") and type(model).__name__ != "LinearSVC"
+    options = {"zipmap": False} if has_zipmap else None
     session = InferenceSession(to_onnx(model, example, options=options).SerializeToString())
     output = [session.get_outputs()[method == "predict_proba"].name]
     return lambda X: session.run(output, {"X": X})[0]

@@ -1,6 +1,8 @@
 // What the classifiers' bindings share.
 #pragma once
 
+#include <cstring>
+
 #include "covary/classifier.hpp"
 #include "model.hpp"
 
@@ -10,9 +12,19 @@ template <class Model>
 ModelClass<Model> classifier_class(py::module_& module, const char* name) {
   ModelClass<Model> result(module, name);
   result.derived("n_classes", &Model::n_classes)
-      .scorer("predict", &Model::predict)
       .scorer("predict_proba", &Model::predict_proba, &Model::n_classes)
       .scorer("predict_log_proba", &Model::predict_log_proba, &Model::n_classes);
+  // NumPy indexes the labels several times faster with its own integers, so the codes are widened.
+  result.def("predict", [](const Model& model, py::handle rows) {
+    return score_values<Index>(rows, model.n_features(), [&](auto& data, std::span<Index> out) {
+      auto* const codes = reinterpret_cast<std::int32_t*>(out.data());
+      model.predict(data, {codes, out.size()});
+      for (Index row = std::ssize(out); row-- > 0;) {
+        const Index wide = codes[row];
+        std::memcpy(&out[row], &wide, sizeof wide);
+      }
+    });
+  });
   return result;
 }
 

@@ -121,7 +121,11 @@ void transpose_rows(const MatrixView<const In> data, const RowSet rows, const Ra
       Pack<Out> square[width];
       COVARY_UNROLL
       for (Index i = 0; i < width; ++i) square[i] = apply(Adjacent{starts[i] + j});
-      if (from_memory) {
+      if (from_memory && data.row_stride == cols.count) {
+        // In the order of memory, and with the columns that are gathered, a share for each square.
+        const Index last = (j + width < end ? j + width : cols.count) * width;
+        for (Index k = j * width; k < last; k += line<In>) simd::prefetch(starts[0], k + ahead);
+      } else if (from_memory) {
         COVARY_UNROLL
         for (Index i = 0; i < width; ++i) prefetch_pack<width>(starts[i], j + ahead);
       }

@@ -35,8 +35,7 @@ class Classifier(Estimator[Model]):
 
     def predict(self, X: Any) -> Array:
         """The class of least expected cost for each row: with no costs, the likeliest."""
-        codes = self._score(self._model_type.predict, X)
-        labels: Array = self._classes.take(codes)
+        labels: Array = self._classes[self._score(self._model_type.predict, X)]
         return labels
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:

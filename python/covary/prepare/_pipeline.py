@@ -22,13 +22,13 @@ class _FromLastStep:
     """A method that a pipeline has only if its last step does."""
 
     def __init__(self, function: Callable[..., Any]) -> None:
-        self._function = function
+        self._function, self._name = function, function.__name__
         self.__doc__ = function.__doc__
 
     def __get__(self, pipeline: "Pipeline | None", owner: type) -> Callable[..., Any]:
         if pipeline is None:
             return self._function
-        getattr(pipeline._last(), self._function.__name__)
+        getattr(pipeline._last(), self._name)
         return MethodType(self._function, pipeline)
 
 
