@@ -124,7 +124,7 @@ void time_serving() {
     covary_free(handle);
   };
   const covary::DataView training(data.data(), training_rows, cols);
-  const covary::LabelView labels(std::span(codes).first(training_rows), groups);
+  const covary::LabelView labels{std::span(codes).first(training_rows), groups};
   std::printf("| Model | 1 row | From C | 100 | 100,000 |\n| --- | --- | --- | --- | --- |\n");
   report("KMeans", covary::fit_kmeans(training));
   report("GaussianMixture", covary::fit_gaussian_mixture(training, {.n_components = groups}));
@@ -140,16 +140,17 @@ void time_serving() {
 void time_maps(Index rows) {
   std::mt19937 engine;
   std::uniform_real_distribution<double> uniform(0, 4);
-  covary::Matrix data(rows, 3), places(rows, 2);
-  for (Index row = 0; row < rows; ++row) {
+  covary::Matrix both(2 * rows, 3), places(rows, 2);
+  for (Index row = 0; row < 2 * rows; ++row) {
     const double turn = uniform(engine);
-    data(row, 0) = std::cos(turn);
-    data(row, 1) = std::sin(turn);
-    data(row, 2) = uniform(engine);
+    both(row, 0) = std::cos(turn);
+    both(row, 1) = std::sin(turn);
+    both(row, 2) = uniform(engine);
   }
+  const covary::DataView data(both.data(), rows, 3);  // The others are new, and are scored.
   const auto report = [&](const char* method, auto fit) {
     const auto score = [&, model = fit()](Index count) {
-      model.transform({data.data(), count, 3}, {places.data(), count, 2});
+      model.transform({&both(rows, 0), count, 3}, {places.data(), count, 2});
     };
     std::printf("| %s, %td x 3 | %.0f | %.2f | %.0f |\n", method, rows, microseconds(fit),
                 microseconds([&] { score(1); }), microseconds([&] { score(rows); }));

@@ -1,4 +1,4 @@
-"""Find the structure in multivariate data: reduce, cluster and classify."""
+"""Find the structure in multivariate data: reduce, cluster, classify and tour."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any

@@ -117,12 +117,15 @@ class Scatter {
       context.arc(x, y, 3, 0, 2 * Math.PI);
       context.fill();
       if (!isNamed) return;
-      const side = Math.sign(frame[2 * axis]) || 1;
-      context.textAlign = side > 0 ? "left" : "right";
+      const name = this.table.names[axis];
+      const { width } = context.measureText(name);
+      const wanted = frame[2 * axis] < 0 ? x - 6 - width : x + 6;
+      const left = Math.max(2, Math.min(wanted, context.canvas.clientWidth - width - 2));
+      context.textAlign = "left";
       context.strokeStyle = "#fffc";
       context.lineWidth = 3;
-      context.strokeText(this.table.names[axis], x + 6 * side, y);
-      context.fillText(this.table.names[axis], x + 6 * side, y);
+      context.strokeText(name, left, y);
+      context.fillText(name, left, y);
     });
   }
 
