@@ -68,8 +68,10 @@ std::vector<Index> Dual::contenders(Extremes extremes, double slack) const {
   Index count = 0;
   for (Index i = 0; i < size(); ++i) {
     places[count] = i;
-    count += (can_rise(i) & (gradient[i] >= extremes.low - slack)) |
-             (can_fall(i) & (gradient[i] <= extremes.high + slack));
+    const bool is_high = gradient[i] >= extremes.low - slack;
+    const bool is_low = gradient[i] <= extremes.high + slack;
+    const bool rises = can_rise(i), falls = can_fall(i);
+    count += (rises & is_high) | (falls & is_low);
   }
   places.resize(count);
   return places;

@@ -42,7 +42,7 @@ void Gram<T>::tabulate(const std::vector<Index>& rows) {
 }
 
 template <class T>
-Gram<T>::Side Gram<T>::side(std::span<const Index> rows) const {
+typename Gram<T>::Side Gram<T>::side(std::span<const Index> rows) const {
   const Index count = std::ssize(rows);
   if (!table_) return {count, KernelPanels<T>(function_, data_, {rows.data(), count}), {}};
   Side result{count, {}, {rows.begin(), rows.end()}};

@@ -207,7 +207,7 @@ class Grower {
       child.totals[columns_.class_of(entry)] += weight_of(sample_.weights, row);
       ++child.range.count;
     }
-    auto& [left, right] = children;
+    Bud &left = children[0], &right = children[1];
     left.range.first = bud.range.first;
     right.range.first = left.range.end();
     for (Bud& child : children) {

@@ -211,7 +211,8 @@ class Boruvka {
       const auto [key, owner] = records[piece & (record_slots - 1)];
       const double limit = std::min(best_keys_[piece], owner == piece ? key : infinity);
       const double choices[] = {-1, limit};
-      limits[i] = choices[(targets_[first + i] < 0) & (keys_[first + i] < limit)];
+      const bool is_open = targets_[first + i] < 0, is_near = keys_[first + i] < limit;
+      limits[i] = choices[is_open & is_near];
     }
     Eigen::Map<Eigen::Array<double, width, 1>> all_limits(limits);
     double reach = all_limits.maxCoeff();
