@@ -15,6 +15,7 @@ from dask.distributed import Client, LocalCluster
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.pipeline import make_pipeline
 
 import covary
 from covary import distributed
@@ -87,6 +88,27 @@ def test_rows_far_from_the_origin(name):
     assert_same_fit(distributed.fit(model, lazy(X + 1e8), Y), expected, X[::500] + 1e8, 1e-5)
 
 
+@pytest.mark.parametrize("name", MAKERS)
+@pytest.mark.parametrize("dtype", [np.float32, np.int16])
+def test_other_types_and_chunks_of_columns(name, dtype):
+    rows = (4 * X).astype(dtype)
+    with dask.config.set(scheduler="synchronous"):
+        found = distributed.fit(MAKERS[name](), da.from_array(rows, (6000, 4)), lazy(Y))
+    assert_same_fit(found, MAKERS[name]().fit(rows.astype(float), Y), tol=1e-4)
+
+
+def test_a_pipeline_of_scikit_learns():
+    model = make_pipeline(covary.StandardScaler(), covary.PCA(2))
+    found = distributed.transform(distributed.fit(model, lazy(X)), lazy(X)).compute()
+    assert_allclose(found, model.fit_transform(X), atol=1e-9)
+
+
+def test_a_start_with_reordered_columns_is_refused():
+    frame = pd.DataFrame(X, columns=list("abcdef"))
+    with pytest.raises(ValueError, match="must be in the order"):
+        distributed.fit(covary.KMeans(3, init=frame.iloc[:3, ::-1]), dd.from_pandas(frame, 2))
+
+
 def test_small_components_keep_their_digits():
     rows = np.vander(np.linspace(0, 1, 500), 14)[:, :-1]
     expected = np.linalg.svd(rows - rows.mean(axis=0), compute_uv=False) ** 2 / 499
@@ -152,6 +174,8 @@ def test_a_parquet_folder_with_names_and_text_labels(tmp_path):
     pairs = distributed.fit(covary.CCA(), table[["a", "b"]], table[["c", "d"]])
     assert_allclose(pairs.coef_, covary.CCA().fit(kept[["a", "b"]], kept[["c", "d"]]).coef_)
     assert distributed.predict(pairs, table[["a", "b"]]).compute().columns.tolist() == ["c", "d"]
+    single = distributed.fit(covary.CCA(), table[["a", "b"]], table["c"], sample_weight=2)
+    assert_allclose(single.coef_, covary.CCA().fit(kept[["a", "b"]], kept["c"]).coef_)
     with pytest.raises(ValueError, match="order"):
         distributed.predict(model, rows[names[::-1]])
 

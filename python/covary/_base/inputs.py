@@ -15,6 +15,10 @@ class Cells(NamedTuple):
     rows: Floats
     labels: Names
 
+    @property
+    def columns(self) -> list[Any]:
+        return self.labels or []
+
 
 def as_frame(data: Any) -> Any:
     """`data` as a narwhals frame, or None if it is not a data frame."""

@@ -6,7 +6,7 @@ import numpy as np
 
 import covary
 from covary._base.inputs import Cells
-from covary.distributed._parts import Partitions, labels_of
+from covary.distributed._parts import Partitions, as_pipeline, labels_of
 from covary.distributed._passes import Reader, find_classes, remote_cells
 
 E = TypeVar("E")
@@ -45,13 +45,12 @@ def fit(estimator: E, X: Any, y: Any = None, sample_weight: Any = None) -> E:
     >>> distributed.fit(StandardScaler(), da.arange(101.0, chunks=10)[:, None]).mean_.round(9)
     array([50.])
     """
-    pipeline: Any = estimator
-    if not isinstance(estimator, covary.Pipeline):
-        _check_distributed(estimator)
-        pipeline = covary.Pipeline([("only", estimator)])
+    pipeline = as_pipeline(estimator)
     for step in pipeline._active():
         _check_distributed(step)
 
+    if np.isscalar(y):
+        raise TypeError(f"y must have an entry for each row, as X[name] has; got {y!r}")
     partitions, labels, width = Partitions(X), labels_of(X), X.shape[1]
     columns = labels and [str(label) for label in labels]
     weights = partitions.beside(sample_weight, "sample_weight")

@@ -12,6 +12,7 @@ import numpy as np
 from covary._base.inputs import as_array, is_lazy
 from covary._base.types import Array
 from covary._native import core
+from covary.prepare import Pipeline
 
 T = TypeVar("T")
 
@@ -42,8 +43,13 @@ def as_node(value: Any) -> Any:
     return dask.delayed(value, traverse=False)
 
 
+def as_pipeline(model: Any) -> Pipeline:
+    """Of the very same estimators, whether they are alone, or in our pipeline or scikit-learn's."""
+    return Pipeline(getattr(model, "steps", [("only", model)]))
+
+
 def labels_of(X: Any) -> list[Any] | None:
-    return list(X.columns) if hasattr(X, "columns") else None
+    return list(X.columns) if hasattr(X, "columns") and np.ndim(X) == 2 else None
 
 
 class Partitions:
@@ -55,8 +61,8 @@ class Partitions:
 
     def beside(self, values: Any, name: str) -> list[Any]:
         """The partitions of `values` that hold the same rows, by position."""
-        if values is None:
-            return [None] * len(self.parts)
+        if values is None or np.isscalar(values):
+            return [values] * len(self.parts)
         if not is_lazy(values):
             cells = as_array(values, name)
             if cells.shape[:1] != (sum(self._sizes),):

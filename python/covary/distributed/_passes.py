@@ -30,7 +30,7 @@ class Reader:
 
     def __call__(self, question: bytes, number: int, X: Any, y: Any, weights: Any) -> bytes:
         for name, values in ("y", y), ("sample_weight", weights):
-            if values is not None and len(values) != len(X):
+            if np.ndim(values) > 0 and len(values) != len(X):
                 raise ValueError(
                     f"X has {len(X)} rows and {name} has {len(values)}; partition them alike"
                 )

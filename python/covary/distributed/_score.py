@@ -6,10 +6,9 @@ from typing import Any
 import dask.array as da
 import numpy as np
 
-import covary
 from covary._base.interop import check_same_columns
 from covary._base.types import Array
-from covary.distributed._parts import as_node, in_partition, labels_of, whole_rows
+from covary.distributed._parts import as_node, as_pipeline, in_partition, labels_of, whole_rows
 
 
 def predict(model: Any, X: Any) -> Any:
@@ -29,7 +28,8 @@ def transform(model: Any, X: Any) -> Any:
 
 def _apply(model: Any, method: str, X: Any) -> Any:
     getattr(model, method)
-    X, steps = whole_rows(X), model._active() if isinstance(model, covary.Pipeline) else [model]
+    X, steps = whole_rows(X), as_pipeline(model)._active()
+    as_pipeline(model)._check_steps()
     for step in steps:
         step._fitted()
     if labels_of(X) is not None and steps[0]._columns is not None:
