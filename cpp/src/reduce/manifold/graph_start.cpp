@@ -44,10 +44,10 @@ KMeans quantize(const Matrix& rows, Weights weights, Index count) {
   while (std::ssize(boxes) < count) {
     const auto widest = std::ranges::max_element(boxes, {}, &Box::squares);
     const Box box = *widest;
-    const auto upper = std::ranges::partition(
-        box.members, [&](Index row) { return rows(row, box.col) < box.middle; });
-    const std::size_t lower = box.members.size() - upper.size();
-    if (box.squares <= 0 || lower == 0 || upper.empty()) break;
+    const auto upper = std::partition(box.members.begin(), box.members.end(),
+                                      [&](Index row) { return rows(row, box.col) < box.middle; });
+    const std::size_t lower = upper - box.members.begin();
+    if (box.squares <= 0 || lower == 0 || lower == box.members.size()) break;
     *widest = measure(rows, weights, box.members.first(lower), &centers(widest - boxes.begin(), 0));
     boxes.push_back(
         measure(rows, weights, box.members.subspan(lower), &centers(std::ssize(boxes), 0)));
