@@ -38,6 +38,9 @@ function(covary_configure_internal target level)
   # Renaming the namespace keeps the linker from merging our Eigen with a host program's.
   target_compile_definitions(${target} PRIVATE
     Eigen=covary_eigen EIGEN_FAST_MATH=0 EIGEN_MPL2_ONLY EIGEN_DONT_PARALLELIZE)
+  # Eigen 5's unrolled AVX-512 kernels can take minutes to compile, and no large product uses them.
+  target_compile_definitions(${target} PRIVATE
+    EIGEN_USE_AVX512_GEMM_KERNELS=0 EIGEN_USE_AVX512_TRSM_KERNELS=0)
   if(level STREQUAL "v4" AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU"
      AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
     # GCC 12 warns of its own AVX-512 header (GCC bug 105593).

@@ -46,7 +46,7 @@ void find_tops(Padded<const T> scores, Index classes, Index rows, T* tops, std::
     if (i + lanes<T> <= rows) {
       std::transform(cells, cells + lanes<T>, choices + i, narrow);
     } else {
-      std::transform(cells, cells + rows - i, choices + i, narrow);
+      std::transform(cells, cells + (rows - i), choices + i, narrow);
     }
   }
 }

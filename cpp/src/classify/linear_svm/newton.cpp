@@ -138,7 +138,7 @@ class Newton {
           own.in_band += std::popcount(was = is);
           const Pack amount = slope * weight;
           pulls = pulls + amount;
-          amount.store(amounts + i - block.first);
+          amount.store(amounts + (i - block.first));
         }
         for (Index i = 0; i < block.count; ++i) {
           listed[count] = block.first + i;

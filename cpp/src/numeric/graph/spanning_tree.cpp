@@ -41,7 +41,8 @@ std::vector<Link> grow_one_piece(const TrainingSet& set) {
           table.fill({latest, 1}, cols, {cells, run});
           Pack least = infinity;
           for (Index i = cols.first; i < cols.end(); i += lanes) {
-            const Pack cell = Pack::load(cells + i - cols.first), known = Pack::load(&distances[i]);
+            const Pack cell = Pack::load(cells + (i - cols.first)),
+                       known = Pack::load(&distances[i]);
             select(cell < known, source, Pack::load(&sources[i])).store(&sources[i]);
             min(cell, known).store(&distances[i]);
             least = min(least, min(cell, known) + Pack::load(&barriers[i]));

@@ -94,7 +94,8 @@ class Em {
   State start() const {
     const Sample sample = representative_rows(data_.rows(), weights_, 2000 + 10 * factors_);
     Matrix cells = sample.cells(data_);
-    for (auto row : as_eigen(cells).rowwise()) {
+    auto rows = as_eigen(cells);
+    for (auto row : rows.rowwise()) {
       row = row.array().isNaN().select(0, (row - columns_.means) / unit_);
     }
     const Pca pca = fit_pca(cells, {.n_components = factors_}, sample.weights);
