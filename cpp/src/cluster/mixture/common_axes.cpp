@@ -19,7 +19,7 @@ CommonAxes::CommonAxes(const Gaussians& groups, RowMatrix& axes)
 }
 
 RowMatrix CommonAxes::variances() const {
-  return cells_(Eigen::seqN(0, size_, size_ + 1), Eigen::seqN(0, count_)).transpose();
+  return cells_(Eigen::seqN(0, size_, size_ + 1), Eigen::seqN(0, count_)).eval().transpose();
 }
 
 double CommonAxes::sweep(const RowMatrix& costs) {
