@@ -3,14 +3,28 @@ import os
 import subprocess
 import sys
 import textwrap
+from functools import partial
 
 import numpy as np
 import pandas as pd
 import pytest
 
 import covary
+from covary._base.estimator import Estimator
 
-#: Every estimator, with options that exercise it. A new one joins the shared tests by being listed.
+
+def with_defaults(kind):
+    """And a fixed seed."""
+    return kind(random_state=0) if "random_state" in kind().get_params() else kind()
+
+
+#: Every public estimator but the pipeline, whose steps they are.
+KINDS = [
+    kind
+    for kind in map(vars(covary).get, covary.__all__)
+    if isinstance(kind, type) and issubclass(kind, Estimator)
+]
+#: Options that exercise each. One that is not listed joins the shared tests with its defaults.
 MAKERS = {
     "pca": lambda: covary.PCA(3, scale=True, whiten=True),
     "kmeans": lambda: covary.KMeans(3, random_state=0),
@@ -40,6 +54,8 @@ MAKERS = {
         (20, 7), "tanh", tol=1, n_iter_no_change=2, random_state=0
     ),
 }
+LISTED = {type(make()) for make in MAKERS.values()}
+MAKERS |= {kind.__name__: partial(with_defaults, kind) for kind in KINDS if kind not in LISTED}
 SCORERS = [
     "predict",
     "predict_proba",

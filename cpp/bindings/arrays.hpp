@@ -4,6 +4,7 @@
 #include <pybind11/numpy.h>
 #include <pybind11/stl.h>
 
+#include <memory>
 #include <optional>
 
 #include "covary/distances.hpp"
@@ -51,6 +52,15 @@ struct Result {
 
 /// A new array for results.
 Result make_output(Precision precision, Index rows, Index cols);
+
+/// An array that takes over `values`, without a copy.
+template <class T>
+py::array_t<T> adopt(std::vector<T> values) {
+  auto own = std::make_unique<std::vector<T>>(std::move(values));
+  const py::capsule owner(own.get(), [](void* kept) { delete static_cast<std::vector<T>*>(kept); });
+  const std::vector<T>& kept = *own.release();
+  return py::array_t<T>(std::ssize(kept), kept.data(), owner);
+}
 
 /// Arrays become read-only views that keep `owner` alive, or copies if there is no owner.
 py::object to_python(const Matrix& value, py::handle owner = {});

@@ -110,6 +110,13 @@ void register_classify(py::module_& module) {
       .derived("choices", &Tree::choices)
       .derived("importances", &Tree::importances)
       .scorer("apply", &Tree::apply)
+      .def("decision_paths",
+           [](const Tree& tree, py::handle rows) -> py::object {
+             const auto data = scorable(rows, tree.n_features());
+             if (!data) return py::none();
+             Tree::Paths paths = without_gil([&] { return tree.decision_paths(*data); });
+             return py::make_tuple(adopt(std::move(paths.nodes)), adopt(std::move(paths.starts)));
+           })
       .def("pruning_path", [](const Tree& tree) {
         const PruningPath path = without_gil([&] { return tree.pruning_path(); });
         py::dict result;

@@ -21,7 +21,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.utils import estimator_checks as checks
 
 import covary
-from helpers import any_factors, blobs, each_scorer, main_scorer
+from helpers import KINDS, any_factors, blobs, each_scorer, main_scorer
 
 PAIRS = [
     (covary.PCA, decomposition.PCA),
@@ -41,15 +41,6 @@ PAIRS = [
     (covary.LinearSVC, svm.LinearSVC),
     (covary.MLPClassifier, neural_network.MLPClassifier),
     (covary.StandardScaler, preprocessing.StandardScaler),
-]
-KINDS = [ours for ours, _ in PAIRS] + [
-    covary.ProbabilisticPCA,
-    covary.PrincipalCurve,
-    covary.PrincipalSurface,
-    covary.ModelBasedClustering,
-    covary.KMedoids,
-    covary.ProjectionPursuit,
-    covary.TableEncoder,
 ]
 pytestmark = [
     any_factors,

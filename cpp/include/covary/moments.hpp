@@ -33,8 +33,9 @@ struct Moments {
 
   bool empty() const { return weights.empty(); }
   double total_weight() const;
-  /// The observations that one unit of weight stands for: 1, unless the weights average under 1
-  /// and so cannot be counts, when they are rescaled to sum to `rows`.
+  /// The total weight; or `rows`, if the weights average under 1 and so cannot be counts.
+  double n_samples() const;
+  /// The observations that one unit of weight stands for.
   double count_per_weight() const;
   /// The observations, less one for each group that has any.
   double degrees_of_freedom() const;

@@ -84,6 +84,12 @@ struct Tree final : Classifier {
 
   /// Each row's leaf.
   void apply(const DataView& data, std::span<std::int32_t> out) const;
+  /// The nodes from the root to each row's leaf. Row i's lie from `starts[i]` to `starts[i + 1]`.
+  struct Paths {
+    std::vector<Index> starts;
+    std::vector<std::int32_t> nodes;
+  };
+  Paths decision_paths(const DataView& data) const;
   void validate() const;
 
   template <class Self, class Visit>

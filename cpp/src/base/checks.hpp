@@ -43,6 +43,12 @@ void narrow_into(T& cell, double value) {
   if (std::is_same_v<T, float> && std::isinf(cell)) fail_float32_result();
 }
 
+/// What `rows` of positive weight stand for: their `total` weight, unless that is too small to be a
+/// sum of counts.
+inline double observations(double total, Index rows) {
+  return total < rows ? rows : total;
+}
+
 inline double weight_of(Weights weights, Index row) {
   return weights.empty() ? 1 : weights[row];
 }

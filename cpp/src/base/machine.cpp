@@ -69,7 +69,7 @@ Index allowed_cpus() {
   return static_cast<Index>(std::ceil(cpus));
 }
 
-double allowed_memory() {
+static double allowed_memory() {
 #ifdef _WIN32
   MEMORYSTATUSEX status{sizeof(MEMORYSTATUSEX)};
   GlobalMemoryStatusEx(&status);
@@ -86,14 +86,16 @@ double allowed_memory() {
   return bytes;
 }
 
-void require_memory(double bytes, std::string_view job, std::string_view way_out) {
+bool fits_in_memory(double bytes) {
   constexpr double always_available = 64e6;  // Spares small jobs the reading of the limits.
-  if (bytes <= always_available) return;
-  const double allowed = allowed_memory();
-  if (bytes <= allowed) return;
+  return bytes <= always_available || bytes <= allowed_memory();
+}
+
+void require_memory(double bytes, std::string_view job, std::string_view way_out) {
+  if (fits_in_memory(bytes)) return;
   const auto gigabytes = [](double size) { return std::round(size / 1e7) / 100; };
   fail(ErrorKind::memory, {job, " needs ", gigabytes(bytes), " GB of memory, and this process has ",
-                           gigabytes(allowed), " GB; ", way_out});
+                           gigabytes(allowed_memory()), " GB; ", way_out});
 }
 
 }  // namespace covary

@@ -34,7 +34,7 @@ void find_farthest(const Question& question, const Chunk& chunk, Sums& sums) {
     if (weight_of(chunk.weights, row) == 0) squares[row] = -1;
   }
   const auto farthest = std::ranges::max_element(squares);
-  sums.cells = Sample{{farthest - squares.begin()}, {}}.cells(chunk.data);
+  sums.cells = gather_rows(chunk.data, {farthest - squares.begin()});
   sums.cell_weights = {*farthest};
 }
 
@@ -65,7 +65,7 @@ Sample own_sample(const Question& question, const Chunk& chunk) {
 
 void draw_sample(const Question& question, const Chunk& chunk, Sums& sums) {
   Sample sample = own_sample(question, chunk);
-  sums.cells = sample.cells(chunk.data);
+  sums.cells = gather_rows(chunk.data, sample.rows);
   sums.cell_weights = std::move(sample.weights);
   for (std::int32_t i = 0; i < sums.cells.rows() * sums.cells.cols(); ++i) {
     if (std::isfinite(sums.cells.data()[i])) continue;

@@ -63,8 +63,11 @@ bool Cholesky::factorize(double least_pivot, double zero) {
 
 RowMatrix Cholesky::inverse_upper() const {
   if (upper_.rows() <= block) return block_inverses_;
-  RowMatrix rows = RowMatrix::Identity(upper_.rows(), upper_.rows());
-  solve(rows);
+  const Index size = upper_.rows();
+  RowMatrix rows = large_matrix(size, size);
+  rows.setIdentity();
+  // As `solve`, but without the rows that are still zero in a block's columns.
+  for_each_block({0, size}, block, [&](Range cols) { eliminate(rows.topRows(cols.end()), cols); });
   return rows;
 }
 
@@ -91,15 +94,16 @@ double Cholesky::estimate_smallest_eigenvalue() const {
   return 1 / probe.norm();
 }
 
+void Cholesky::eliminate(Eigen::Ref<RowMatrix> rows, Range cols) const {
+  const Index rest = upper_.rows() - cols.end();
+  auto part = rows.middleCols(cols.first, cols.count);
+  part = product(part, block_inverses_.block(cols.first, 0, cols.count, cols.count));
+  subtract_product(rows.rightCols(rest), part,
+                   upper().block(cols.first, cols.end(), cols.count, rest));
+}
+
 void Cholesky::solve(Eigen::Ref<RowMatrix> rows) const {
-  auto u = as_eigen(upper_);
-  const Index size = u.rows();
-  for_each_block({0, size}, block, [&](Range cols) {
-    auto part = rows.middleCols(cols.first, cols.count);
-    part = product(part, block_inverses_.block(cols.first, 0, cols.count, cols.count));
-    subtract_product(rows.rightCols(size - cols.end()), part,
-                     u.block(cols.first, cols.end(), cols.count, size - cols.end()));
-  });
+  for_each_block({0, upper_.rows()}, block, [&](Range cols) { eliminate(rows, cols); });
 }
 
 void Cholesky::solve_transposed(Eigen::Ref<RowMatrix> rows) const {

@@ -29,6 +29,8 @@ class Cholesky {
 
  private:
   bool factorize(double least_pivot, double zero);
+  /// One block of `solve`.
+  void eliminate(Eigen::Ref<RowMatrix> rows, Range cols) const;
   double estimate_smallest_eigenvalue() const;
 
   Matrix upper_;

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "base/machine.hpp"
 #include "base/random.hpp"
 #include "base/scratch.hpp"
 #include "numeric/tiles.hpp"
@@ -32,6 +33,12 @@ void multiply_panel(MatrixView<const double> a, MatrixView<const double> b, Matr
 }
 
 }  // namespace
+
+RowMatrix large_matrix(Index rows, Index cols) {
+  RowMatrix result(rows, cols);
+  detail::expect_to_fill(result.data(), result.size() * sizeof(double));
+  return result;
+}
 
 void multiply(MatrixView<const double> a, MatrixView<const double> b, MatrixView<double> c,
               Update update) {

@@ -16,6 +16,15 @@ using RowCells = Eigen::Matrix<T, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajo
 inline constexpr double epsilon = std::numeric_limits<double>::epsilon();
 inline constexpr double infinity = std::numeric_limits<double>::infinity();
 
+/// Not yet filled in, and on huge pages if it is large.
+RowMatrix large_matrix(Index rows, Index cols);
+template <class Cells>
+RowMatrix large_copy(const Cells& cells) {
+  RowMatrix result = large_matrix(cells.rows(), cells.cols());
+  result = cells;
+  return result;
+}
+
 /// Updates c, whose rows must be contiguous, with a * b. Unlike Eigen's product it uses the pool,
 /// does not copy a, and gives a row the same bits whatever the other rows.
 void multiply(MatrixView<const double> a, MatrixView<const double> b, MatrixView<double> c,
@@ -23,7 +32,7 @@ void multiply(MatrixView<const double> a, MatrixView<const double> b, MatrixView
 
 template <class A, class B>
 RowMatrix product(const A& a, const B& b) {
-  RowMatrix result(a.rows(), b.cols());
+  RowMatrix result = large_matrix(a.rows(), b.cols());
   multiply(view(a), view(b), view(result));
   return result;
 }

@@ -8,6 +8,20 @@ namespace covary {
 
 bool has_nan(const DataView& data);
 
+/// Whether any of `count` cells, in whole packs, is infinite.
+template <class T>
+bool has_infinity(const T* cells, Index count) {
+  using Pack = simd::Pack<T>;
+  Pack found = T{0};
+  for (Index i = 0; i < count; i += simd::lanes<T>) {
+    found = found | (Pack(std::numeric_limits<T>::max()) < abs(Pack::load(cells + i)));
+  }
+  return found.sum() != 0;
+}
+
+void check_no_infinity(const DataView& data);
+[[noreturn]] void fail_empty_column(Index col);
+
 /// `fail_not_finite` for a method that takes NaN.
 [[noreturn]] void fail_infinite(const DataView& data);
 

@@ -248,7 +248,7 @@ ObservedMoments observed_moments(const DataView& data, Weights weights, bool tak
     Index row = 0;
     while (row < data.rows() && (std::isnan(data(row, col)) || weight_of(weights, row) == 0)) ++row;
     if (row == data.rows() && takes_empty) continue;
-    if (row == data.rows()) fail({"column ", col, " is missing (NaN) in every row; drop it"});
+    if (row == data.rows()) fail_empty_column(col);
     if (std::isinf(means[col] = data(row, col))) fail_infinite(data);
   }
   RowMatrix sums;
@@ -266,7 +266,7 @@ ObservedMoments observed_moments(const DataView& data, Weights weights, bool tak
   const double total = total_weight(weights, data.rows());
   return {sums.row(2), std::move(means),
           (sums.row(1).cwiseQuotient(divisors) - shifts.cwiseAbs2()).cwiseMax(0), total,
-          std::max<double>(total, rows_with_weight(weights, Range{0, data.rows()}))};
+          observations(total, rows_with_weight(weights, Range{0, data.rows()}))};
 }
 
 }  // namespace covary

@@ -3,7 +3,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "base/fail.hpp"
+#include "base/checks.hpp"
 #include "covary/moments.hpp"
 #include "numeric/centred.hpp"
 
@@ -28,13 +28,17 @@ double Moments::total_weight() const {
   return std::accumulate(weights.begin(), weights.end(), 0.0);
 }
 
+double Moments::n_samples() const {
+  return observations(total_weight(), rows);
+}
+
 double Moments::count_per_weight() const {
   const double total = total_weight();
-  return total > 0 && total < rows ? rows / total : 1;
+  return total > 0 ? n_samples() / total : 1;
 }
 
 double Moments::degrees_of_freedom() const {
-  return std::max<double>(total_weight(), rows) - (as_eigen(weights).array() > 0).count();
+  return n_samples() - (as_eigen(weights).array() > 0).count();
 }
 
 void Moments::merge(const Moments& other) {

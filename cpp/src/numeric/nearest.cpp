@@ -23,17 +23,6 @@ Pack with_bits(Index bits) {
   return std::bit_cast<float>(static_cast<std::uint32_t>(bits));
 }
 
-/// Long sums go in runs of this many terms, so a term is rounded far fewer times than there are
-/// terms.
-constexpr Index run_length = 128;
-
-void sum_in_runs(MatrixView<const float> a, Padded<const float> b, Padded<float> c, Term term) {
-  for (Index first = 0; first < a.cols; first += run_length) {
-    panel_product(a.block(0, first, a.rows, std::min(run_length, a.cols - first)), b.at(first, 0),
-                  b.stride, c, first ? Update::add : Update::assign, term);
-  }
-}
-
 RowVector middle_of(const RowMatrix& centers, const RowVector& sizes) {
   const double total = sizes.sum();
   RowVector middle = RowVector::Zero(centers.cols());
@@ -109,10 +98,11 @@ Index NearestCenter::screen(const DataView& data, RowSet rows, Index offset, Fou
 
   load_lanes(data, rows, {0, cols}, screen_origin_, tile);
   const float zero = 0;
-  sum_in_runs({&zero, 1, cols, 0, 0}, tile, {lengths, stride}, Term::squared_difference);
+  product_in_runs<float>({&zero, 1, cols, 0, 0}, tile, stride, {lengths, stride},
+                         Term::squared_difference);
   for (Index first = 0; first < centers; first += group_size) {
     const Index count = std::min(group_size, centers - first);
-    sum_in_runs(view(slopes_.middleRows(first, count)), tile, products, Term::product);
+    product_in_runs<float>(view(slopes_.middleRows(first, count)), tile, stride, products);
     for (Index i = 0; i < stride; i += lanes<float>) {
       const Pack length = Pack::load(lengths + i), earlier = first ? Pack::load(bests + i) : far;
       Pack best = earlier, second = first ? Pack::load(seconds + i) : far;

@@ -37,6 +37,18 @@ template <class T>
 void panel_product(MatrixView<const T> a, Padded<const T> b, Index width, Padded<T> c,
                    Update update = Update::assign, Term term = Term::product);
 
+/// The same in runs of `run_length` terms. A run of b stays in the L1 cache, and a term is rounded
+/// far fewer times than there are terms.
+inline constexpr Index run_length = 128;
+template <class T>
+void product_in_runs(MatrixView<const T> a, Padded<const T> b, Index width, Padded<T> c,
+                     Term term = Term::product) {
+  for (Index first = 0; first < a.cols; first += run_length) {
+    panel_product(a.block(0, first, a.rows, std::min(run_length, a.cols - first)), b.at(first, 0),
+                  width, c, first ? Update::add : Update::assign, term);
+  }
+}
+
 /// The cycles that `count` multiply-adds take in `panel_product`.
 template <class T>
 constexpr double product_cycles(double count) {

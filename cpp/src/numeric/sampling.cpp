@@ -4,16 +4,19 @@
 #include <numeric>
 
 #include "base/checks.hpp"
+#include "base/parallel.hpp"
 #include "base/random.hpp"
 
 namespace covary {
 
-Matrix Sample::cells(const DataView& data) const {
+Matrix gather_rows(const DataView& data, const std::vector<Index>& rows) {
   Matrix result(std::ssize(rows), data.cols());
-  data.visit([&](auto source) {
-    for (Index i = 0; i < result.rows(); ++i) {
-      for (Index col = 0; col < source.cols; ++col) result(i, col) = source(rows[i], col);
-    }
+  parallel_blocks(result.rows(), 16, 1.0 * data.cols(), [&](Range part) {
+    data.visit([&](auto source) {
+      for (Index i = part.first; i < part.end(); ++i) {
+        for (Index col = 0; col < source.cols; ++col) result(i, col) = source(rows[i], col);
+      }
+    });
   });
   return result;
 }

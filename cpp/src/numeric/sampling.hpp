@@ -10,10 +10,10 @@ namespace covary {
 struct Sample {
   std::vector<Index> rows;
   Vector weights;  ///< Positive, and with the same total as all the rows have.
-
-  /// The cells of the rows, in double.
-  Matrix cells(const DataView& data) const;
 };
+
+/// A copy of the listed rows, in double.
+Matrix gather_rows(const DataView& data, const std::vector<Index>& rows);
 
 /// Every row of positive weight if there are at most `most`. Otherwise one from each of `most`
 /// stretches of equal weight, the same for one `seed`.

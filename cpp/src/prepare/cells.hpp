@@ -7,17 +7,6 @@
 
 namespace covary {
 
-/// Whether any of `count` cells, in whole packs, is infinite.
-template <class T>
-bool has_infinity(const T* cells, Index count) {
-  using Pack = simd::Pack<T>;
-  Pack found = T{0};
-  for (Index i = 0; i < count; i += simd::lanes<T>) {
-    found = found | (Pack(std::numeric_limits<T>::max()) < abs(Pack::load(cells + i)));
-  }
-  return found.sum() != 0;
-}
-
 /// Calls `visit(rows, tile)`, in parallel, with a lane for each row moved by `origin`. Throws if a
 /// cell is or becomes infinite.
 template <class Visit>

@@ -91,7 +91,8 @@ ProjectionPursuit fit_projection_pursuit(const DataView& data, const PursuitOpti
   for (Index i = 0; i < size; ++i) {
     model.class_sizes[codes[i] = has_labels ? labels[sample.rows[i]] : 0] += sample.weights[i];
   }
-  const Cloud cloud = sphere(model, sample.cells(data), sample.weights, std::move(codes));
+  const Cloud cloud =
+      sphere(model, gather_rows(data, sample.rows), sample.weights, std::move(codes));
   model.dimension = cloud.dimension();
   const std::vector<Ascent> ascents = find_maxima(cloud, options, custom);
 

@@ -76,7 +76,7 @@ def flat_as_precomputed(
     X: Any, metric: str, parameters: dict[str, Any]
 ) -> tuple[str, dict[str, Any]]:
     """As in SciPy, a flat array holds condensed distances, whatever the metric says."""
-    is_flat = as_frame(X) is None and as_array(X, "X").ndim == 1
+    is_flat = not hasattr(X, "columns") and as_array(X, "X").ndim == 1
     return ("precomputed", {}) if is_flat else (metric, parameters)
 
 

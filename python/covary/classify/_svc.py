@@ -11,6 +11,7 @@ from covary._base.labels import labels_to_text
 from covary._base.parameters import (
     ARRAY,
     BOOLEAN,
+    INFINITY,
     NONE,
     RANDOM_STATE,
     VERBOSE,
@@ -31,7 +32,7 @@ class SVC(WithDecisions[core.Svc]):
     Parameters
     ----------
     C : float, default=1
-        The price of a unit of slack. A large one gives a hard margin.
+        The price of a unit of slack. Infinity gives a hard margin.
     kernel : "rbf", "linear", "poly", "sigmoid" or "precomputed", default="rbf"
         With "precomputed", a row of X holds its kernel with each training row.
     degree : int, default=3
@@ -82,7 +83,7 @@ class SVC(WithDecisions[core.Svc]):
 
     _model_type = core.Svc
     _rules: ClassVar[dict[str, Rule]] = {
-        "C": real(0, strict=True),
+        "C": real(0, strict=True) | INFINITY,
         "kernel": one_of("rbf", "linear", "poly", "sigmoid", "precomputed"),
         "degree": integer(0),
         "gamma": one_of("scale", "auto") | real(0),

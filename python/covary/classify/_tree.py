@@ -195,15 +195,9 @@ class DecisionTreeClassifier(WithProbabilities[core.Tree]):
         """A SciPy sparse matrix of the nodes that each row passes through."""
         from scipy.sparse import csr_matrix
 
-        nodes, tree = self.apply(X), self.tree_
-        splits, parents = np.flatnonzero(tree.feature >= 0), np.full(tree.node_count, -1)
-        parents[splits + 1] = parents[tree.children_right[splits]] = splits
-        shape, rows, steps = (len(nodes), tree.node_count), np.arange(len(nodes)), []
-        while len(rows):
-            steps.append(np.array([rows, nodes]))
-            rows, nodes = rows[nodes > 0], parents[nodes[nodes > 0]]
-        places = np.hstack(steps)
-        return csr_matrix((np.ones(places.shape[1], int), tuple(places)), shape)
+        nodes, starts = self._score(core.Tree.decision_paths, X)
+        shape = len(starts) - 1, len(self._fitted().field("columns"))
+        return csr_matrix((np.ones(len(nodes), int), nodes, starts), shape)
 
     def get_depth(self) -> int:
         """The most splits that a row passes."""

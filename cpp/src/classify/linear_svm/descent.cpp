@@ -2,6 +2,7 @@
 // Newton's method costs as much as hundreds of passes. Each round finds a correction in float, and
 // the gap between the primal and the dual is then measured in double.
 #include <cmath>
+#include <optional>
 
 #include "base/checks.hpp"
 #include "base/random.hpp"
@@ -41,6 +42,13 @@ struct FloatRows {
   RowCells<float> cells;
   Vector squares;
 };
+
+void add_multiple(const float* cells, float factor, detail::AlignedVector<float>& sums) {
+  float* const totals = sums.data();
+  for (Index j = 0, size = std::ssize(sums); j < size; j += lanes) {
+    fma(Pack::load(cells + j), factor, Pack::load(totals + j)).store(totals + j);
+  }
+}
 
 class Descent {
  public:
@@ -95,6 +103,7 @@ class Descent {
     double multiplier = 0;
     double counted = 0;  ///< The multiplier that `normal_` has.
     double slack = 1;    ///< At `normal_`.
+    Index place = 0;     ///< In the Gram matrix.
   };
 
   /// Brings the normal and the slacks up to date. Returns the objective and the gap.
@@ -136,52 +145,93 @@ class Descent {
     return {objective, gap};
   }
 
-  /// Passes in random order, until what is left of the gap is about `share` of what it was.
+  /// The change of the normal in one round. A step reads the item's row twice.
+  struct ByRows {
+    const FloatRows& rows;
+    detail::AlignedVector<float> change = detail::AlignedVector<float>(rows.cells.cols());
+
+    double step_cycles() const { return 30 + change.size() / 6.0; }
+    float product(const Item& item, const Item& next) const {
+      const float *const cells = &rows.cells(item.row, 0), *const ahead = &rows.cells(next.row, 0);
+      Pack even = 0.0f, odd = 0.0f;
+      for (Index j = 0; j < std::ssize(change); j += stride_step) {
+        simd::prefetch(ahead + j);
+        simd::prefetch(ahead + j + lanes);
+        even = fma(Pack::load(cells + j), Pack::load(&change[j]), even);
+        odd = fma(Pack::load(cells + j + lanes), Pack::load(&change[j + lanes]), odd);
+      }
+      return (even + odd).sum();
+    }
+    void add(const Item& item, float step) { add_multiple(&rows.cells(item.row, 0), step, change); }
+  };
+
+  /// Only its products with a few rows. A step reads one row of their Gram matrix.
+  struct ByProducts {
+    ByProducts(const ByRows& earlier, const std::vector<Item*>& items)
+        : products(simd::padded<float>(std::ssize(items))), gram(items.size(), products.size()) {
+      const Index count = gram.rows(), stride = gram.cols(), width = std::ssize(earlier.change);
+      std::vector<Index> rows(count);
+      for (Index i = 0; i < count; ++i) rows[items[i]->place = i] = items[i]->row;
+      const Scratch<float> cells(width * stride);
+      const Padded<float> tile{cells.data(), stride};
+      load_lanes(view(earlier.rows.cells), {rows.data(), count}, {0, width}, Origin(Vector(width)),
+                 tile);
+      product_in_runs<float>(tile.view(width, count).transposed(), tile, stride,
+                             {gram.data(), stride});
+      product_in_runs<float>({earlier.change.data(), 1, width}, tile, stride, {products.data(), 0});
+    }
+
+    double step_cycles() const { return 30 + products.size() / 12.0; }
+    float product(const Item& item, const Item&) const { return products[item.place]; }
+    void add(const Item& item, float step) { add_multiple(&gram(item.place, 0), step, products); }
+
+    detail::AlignedVector<float> products;
+    RowCells<float> gram;
+  };
+
+  /// One pass in random order, which drops the items that are pressed against a bound by more than
+  /// `bar`. Returns about what is left of the gap.
+  template <class Change>
+  double pass(std::vector<Item*>& active, Change& change, double& bar) {
+    check_cancelled();
+    random_.shuffle(active);
+    spent_ += active.size() * change.step_cycles();
+    double left = 0, worst = 0;
+    Index kept = 0;
+    for (Index i = 0; i < std::ssize(active); ++i) {
+      Item& item = *active[i];
+      const float product =
+          change.product(item, *active[std::min<Index>(i + 1, active.size() - 1)]);
+      const double before = item.multiplier;
+      const double pull = item.slack - item.sign * product - item.softness * before;
+      item.multiplier = std::clamp(before + pull * item.reach, 0.0, item.most);
+      if (item.multiplier != before || std::abs(pull) <= bar) active[kept++] = &item;
+      if (item.multiplier == before) continue;
+      worst = std::max(worst, std::abs(pull));
+      left += is_hinge_ ? pull * ((pull > 0) * item.most - before) : pull * pull * item.price;
+      change.add(item, static_cast<float>(item.sign * (item.multiplier - before)));
+    }
+    active.resize(kept);
+    bar = worst;
+    return left;
+  }
+
+  /// Passes until what is left of the gap is about `share` of what it was. Once they have cost as
+  /// much as the Gram matrix of the active rows would, they go on with that.
   void correct(double share, double cycles) {
-    const Index width = rows_.cells.cols();
-    detail::AlignedVector<float> change(width);
+    const double width = rows_.cells.cols(), start = spent_;
     std::vector<Item*> active;
     for (Item& item : items_) active.push_back(&item);
-    double goal = -1, bar = infinity;
-    for (bool is_first = true; spent_ <= cycles; is_first = false) {
-      random_.shuffle(active);
-      spent_ += active.size() * (30 + width / 6.0);
-      double left = 0, worst = 0;
-      Index kept = 0;
-      for (Index i = 0; i < std::ssize(active); ++i) {
-        Item& item = *active[i];
-        const float* const cells = &rows_.cells(item.row, 0);
-        const float* const next =
-            &rows_.cells(active[std::min<Index>(i + 1, active.size() - 1)]->row, 0);
-        Pack even = 0.0f, odd = 0.0f;
-        for (Index j = 0; j < width; j += stride_step) {
-          simd::prefetch(next + j);
-          simd::prefetch(next + j + lanes);
-          even = fma(Pack::load(cells + j), Pack::load(&change[j]), even);
-          odd = fma(Pack::load(cells + j + lanes), Pack::load(&change[j + lanes]), odd);
-        }
-        const double pull =
-            item.slack - item.sign * (even + odd).sum() - item.softness * item.multiplier;
-        const double before = item.multiplier;
-        item.multiplier = std::clamp(before + pull * item.reach, 0.0, item.most);
-        if (item.multiplier ==
-            before) {  // At a bound, and dropped if it is pressed well against it.
-          if (std::abs(pull) <= bar) active[kept++] = &item;
-          continue;
-        }
-        active[kept++] = &item;
-        worst = std::max(worst, std::abs(pull));
-        left += is_hinge_ ? pull * ((pull > 0) * item.most - before) : pull * pull * item.price;
-        const Pack step = static_cast<float>(item.sign * (item.multiplier - before));
-        for (Index j = 0; j < width; j += lanes) {
-          fma(Pack::load(cells + j), step, Pack::load(&change[j])).store(&change[j]);
-        }
+    ByRows by_rows{rows_};
+    std::optional<ByProducts> by_products;
+    double bar = infinity, left = pass(active, by_rows, bar);
+    for (const double goal = share * left; left > goal && spent_ <= cycles;) {
+      const double count = active.size(), price = product_cycles<float>(count * count * width);
+      if (!by_products && count <= width && spent_ - start > price) {
+        by_products.emplace(by_rows, active);
+        spent_ += price;
       }
-      active.resize(kept);
-      bar = worst;
-      if (is_first) goal = share * left;
-      if (!(left > goal)) return;
-      check_cancelled();
+      left = by_products ? pass(active, *by_products, bar) : pass(active, by_rows, bar);
     }
   }
 

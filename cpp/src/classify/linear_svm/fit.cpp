@@ -6,6 +6,7 @@
 #include "classify/training.hpp"
 #include "numeric/centred.hpp"
 #include "numeric/moments.hpp"
+#include "numeric/sampling.hpp"
 
 namespace covary {
 namespace {
@@ -16,19 +17,14 @@ Planes fit_planes(const MarginProblem& problem, double tol, Planes planes);
 
 /// The planes of every `step`-th row, which leave few steps to take on all of them.
 Planes fit_to_sample(const MarginProblem& problem, Index step) {
-  const Index count = problem.data.rows() / step;
-  Matrix cells(count, problem.data.cols());
-  std::vector<std::int32_t> codes(count);
-  Vector weights(problem.weights.empty() ? 0 : count);
-  parallel_blocks(count, 256, 2.0 * cells.cols(), [&](Range part) {
-    for (Index i = part.first; i < part.end(); ++i) {
-      problem.data.visit([&](auto all) {
-        for (Index col = 0; col < all.cols; ++col) cells(i, col) = all(i * step, col);
-      });
-      codes[i] = problem.labels[i * step];
-      if (!weights.empty()) weights[i] = problem.weights[i * step];
-    }
-  });
+  std::vector<Index> rows(problem.data.rows() / step);
+  std::vector<std::int32_t> codes(rows.size());
+  Vector weights(problem.weights.empty() ? 0 : rows.size());
+  for (Index i = 0; i < std::ssize(rows); ++i) {
+    codes[i] = problem.labels[rows[i] = i * step];
+    if (!weights.empty()) weights[i] = problem.weights[rows[i]];
+  }
+  const Matrix cells = gather_rows(problem.data, rows);
   const MarginProblem sample{cells,           {codes, problem.labels.classes()},
                              weights,         problem.center,
                              problem.options, problem.price * step};
@@ -91,7 +87,7 @@ Planes solve(const MarginProblem& problem, double tol) {
   if (cols >= least_cols && rows <= most_rows_per_col * cols &&
       std::isfinite(problem.options.intercept_scaling)) {
     require_memory(4 * rows * cols, "a copy of the rows", "use fewer rows or columns");
-    const double steps = problem.options.squared_hinge ? 1 : 30;
+    const double steps = problem.options.squared_hinge ? 3 : 30;
     planes =
         descend_planes(problem, tol, side * side * (steps * side / 20 + cols / 8 * (cols > side)));
     if (std::ranges::all_of(planes, &Convergence::converged, &Plane::convergence)) return planes;

@@ -176,8 +176,8 @@ void Layers<T>::forward(const T* parameters, const DataView& data, RowSet rows, 
     const bool is_last = layer + 1 == count();
     const Padded<T> out = is_last ? tile.outputs() : tile.level(layer + 1);
     std::fill_n(tile.level(layer).row(inputs), tile.stride, T{1});
-    panel_product<T>(weights(parameters, layer).view(inputs + 1, outputs).transposed(),
-                     tile.level(layer), tile.stride, out);
+    product_in_runs<T>(weights(parameters, layer).view(inputs + 1, outputs).transposed(),
+                       tile.level(layer), tile.stride, out);
     if (is_last) break;
     activate(activation_, out.data, outputs * tile.stride);
     if (dropout > 0)

@@ -1,13 +1,14 @@
 #include "classify/qda/covariances.hpp"
 
-#include "base/fail.hpp"
+#include "base/checks.hpp"
 
 namespace covary {
 
 ClassCovariances::ClassCovariances(const Qda& model, const QdaOptions& options)
     : model_(model),
       options_(options),
-      count_per_weight_(std::max(1.0, model.rows / as_eigen(model.weights).sum())),
+      count_per_weight_(observations(as_eigen(model.weights).sum(), model.rows) /
+                        as_eigen(model.weights).sum()),
       plain_{as_eigen(model.weights) * count_per_weight_, as_eigen(model.means),
              as_eigen(model.spreads)},
       pooled_scatter_(plain_.pooled() * plain_.weights.sum()),

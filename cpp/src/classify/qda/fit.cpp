@@ -54,7 +54,7 @@ Qda gather(const DataView& data, const LabelView& labels, const QdaOptions& opti
         as_eigen(own.scatter.dense()) / model.weights[k];
     if (options.ledoit_wolf) {
       model.shrinkage[k] =
-          ledoit_wolf(data, weights, rows, own, std::max(1.0, model.rows / total)).amount;
+          ledoit_wolf(data, weights, rows, own, observations(total, model.rows) / total).amount;
     }
   });
   return model;

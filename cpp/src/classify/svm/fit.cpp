@@ -6,6 +6,7 @@
 #include "classify/svm/solver.hpp"
 #include "classify/training.hpp"
 #include "numeric/moments.hpp"
+#include "numeric/sampling.hpp"
 
 namespace covary {
 namespace {
@@ -64,10 +65,11 @@ class Trainer {
   Trainer(const DataView& data, const LabelView& labels, const SvcOptions& options,
           const Vector& weights, const KernelFunction& function)
       : options_(options),
+        price_(std::isinf(options.c) ? 1e100 / std::max(function.largest(), 1e-100) : options.c),
         weights_(weights),
         members_(class_members(labels, weights)),
         exact_(function, data) {
-    const double price = options.c * (weights.empty() ? 1 : as_eigen(weights).maxCoeff());
+    const double price = price_ * (weights.empty() ? 1 : as_eigen(weights).maxCoeff());
     if (!(price * function.largest() < 1e150))
       fail({"C times the weights and the kernel overflows"});
     if (price * function.float_error() <= options.tol && function.largest() > 1e-20 &&
@@ -80,7 +82,9 @@ class Trainer {
     std::vector<Index> rows;
     for (const auto& own : members_) rows.insert(rows.end(), own.begin(), own.end());
     const double bytes = (quick_ ? 4.0 : 8.0) * (rows.size() + 32) * (rows.size() + 32);
-    const bool is_shared = labels.classes() > 2 || options.probability || rows.size() <= 1000;
+    // With few rows for each column, most are support vectors.
+    const bool is_shared =
+        labels.classes() > 2 || options.probability || std::ssize(rows) <= 1000 + 8 * data.cols();
     // Below this, a table would take longer to write and read, more so once it outgrows the cache.
     const double least_cycles = bytes < 16e6 ? 2 : 4;
     if (is_shared && bytes <= cache_bytes_ &&
@@ -130,7 +134,7 @@ class Trainer {
       for (const Index row : members_[k]) {
         const double weight = (k == machine.first ? 1 : -1) * weight_of(weights_, row);
         const bool is_held = machine.fold >= 0 && folds_[row] == machine.fold;
-        if (!is_held) dual.add(row, options_.c * weight);
+        if (!is_held) dual.add(row, price_ * weight);
         // Classes too small for folds are calibrated on their training rows.
         if (!is_held && (has_folds || !options_.probability)) continue;
         judged.push_back(row);
@@ -158,6 +162,7 @@ class Trainer {
   }
 
   const SvcOptions& options_;
+  double price_;  ///< C, or for a hard margin more than any multiplier needs.
   const Vector& weights_;
   std::vector<std::vector<Index>> members_;
   std::vector<std::int32_t> folds_;
@@ -197,17 +202,14 @@ void collect_support(Svc& model, const DataView& data, const LabelView& labels,
   }
   std::ranges::stable_sort(model.support, {}, [&](Index row) { return labels[row]; });
   const Index count = std::ssize(model.support);
-  const Index cols = model.kernel.name == "precomputed" ? 0 : data.cols();
   model.support_sizes.resize(labels.classes());
-  model.support_vectors = Matrix(cols ? count : 0, cols);
   for (std::int32_t i = 0; i < count; ++i) {
     const Index row = model.support[i];
     places[row] = i;
     ++model.support_sizes[labels[row]];
-    data.visit([&](auto cells) {
-      for (Index col = 0; col < cols; ++col) model.support_vectors(i, col) = cells(row, col);
-    });
   }
+  const std::vector<Index> rows(model.support.begin(), model.support.end());
+  if (model.kernel.name != "precomputed") model.support_vectors = gather_rows(data, rows);
   model.multipliers = Matrix(labels.classes() - 1, count);
   for (const Machine& machine : machines) {
     for (const auto& [row, multiplier] : machine.support) {

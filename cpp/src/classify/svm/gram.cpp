@@ -39,6 +39,12 @@ void Gram<T>::tabulate(const std::vector<Index>& rows) {
   places_.resize(data_.rows());
   for (Index i = 0; i < all.count; ++i) places_[rows[i]] = i;
   table_ = table.view(all.count, all.count);
+  tabulated_ = rows;
+}
+
+template <class T>
+Padded<const T> Gram<T>::table_of(const std::vector<Index>& rows) const {
+  return {rows == tabulated_ ? cells_.data() : nullptr, odd_stride<T>(std::ssize(rows))};
 }
 
 template <class T>

@@ -29,6 +29,9 @@ class Gram {
   /// Computes the whole table for `rows` once, for problems that would each need much of it.
   void tabulate(const std::vector<Index>& rows);
 
+  /// That table, if it is of just these rows in this order. Otherwise its data is null.
+  Padded<const T> table_of(const std::vector<Index>& rows) const;
+
   /// For each entry.
   double cycles() const { return table_ ? 0.7 : function_.cycles<T>(); }
 
@@ -58,6 +61,7 @@ class Gram {
   DataView data_;
   std::optional<DataView> table_;
   std::vector<Index> places_;  ///< Of the rows in our own table.
+  std::vector<Index> tabulated_;
   Reserve<T> cells_;
 };
 

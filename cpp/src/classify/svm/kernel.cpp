@@ -68,8 +68,8 @@ bool KernelFunction::load(const DataView& data, RowSet rows, Padded<T> panel) co
 template <class T>
 void KernelFunction::evaluate(Padded<const T> left, Index rows, Padded<const T> right, Index lanes,
                               Padded<T> out) const {
-  panel_product<T>(left.view(cols_, rows).transposed(), right, lanes, out, Update::assign,
-                   by_differences_ ? Term::squared_difference : Term::product);
+  product_in_runs<T>(left.view(cols_, rows).transposed(), right, lanes, out,
+                     by_differences_ ? Term::squared_difference : Term::product);
   const auto finish = [&](auto function) {
     for (Index j = 0; j < lanes; j += simd::lanes<T>) {
       const Pack<T> square = Pack<T>::load(right.row(cols_) + j);

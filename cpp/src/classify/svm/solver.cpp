@@ -22,6 +22,11 @@ class KernelRows {
   KernelRows(const Gram<T>& gram, const Dual& dual, double cache_bytes)
       : gram_(gram), dual_(dual), stride_(odd_stride<T>(dual.size())), kept_(dual.size()) {
     constexpr double least_cycles = 2;  // A cheaper entry is computed as fast as it is fetched.
+    if (const Padded<const T> table = gram.table_of(dual.rows); table.data) {
+      for (Index i = 0; i < dual.size(); ++i) kept_[i] = table.row(i);
+      used_ = dual.size();
+      return;
+    }
     if (gram.cycles() < least_cycles) return;
     room_ = static_cast<Index>(std::min<double>(cache_bytes / sizeof(T) / stride_, dual.size()));
     cache_ = Reserve<T>(room_ * stride_);
@@ -35,15 +40,18 @@ class KernelRows {
   void fill_square(const std::vector<Index>& set, const Dual& part, Padded<double> out) const {
     constexpr Index width = Gram<T>::width;
     std::vector<Index> lacking, rows;
-    for (Index i = 0; i < part.size(); ++i) {
-      if (const T* const own = kept_[set[i]]) {
-        for (Index j = 0; j < part.size(); ++j) out.row(i)[j] = own[set[j]];
-      } else {
-        lacking.push_back(i);
-        rows.push_back(part.rows[i]);
+    parallel_blocks(part.size(), 16, 2.0 * part.size(), [&](Range some) {
+      for (Index i = some.first; i < some.end(); ++i) {
+        const T* const own = kept_[set[i]];
+        for (Index j = 0; own && j < part.size(); ++j) out.row(i)[j] = own[set[j]];
       }
+    });
+    for (Index i = 0; i < part.size(); ++i) {
+      if (kept_[set[i]]) continue;
+      lacking.push_back(i);
+      rows.push_back(part.rows[i]);
     }
-    const auto right = gram_.side(part.rows);
+    const auto right = gram_.side(rows.empty() ? rows : part.rows);
     const bool lacks_all = rows.size() == set.size();
     const auto some = gram_.side(lacks_all ? std::span<const Index>() : rows);
     const auto& left = lacks_all ? right : some;
@@ -77,21 +85,25 @@ class KernelRows {
     for (Index i = 0; i < part.size(); ++i) {
       const double before = std::exchange(dual.multipliers[set[i]], part.multipliers[i]);
       if (before == part.multipliers[i]) continue;
-      T*& own = kept_[set[i]];
+      const T*& own = kept_[set[i]];
       spent_ += own ? fetch_cycles : (before != 0) * gram_.cycles();
       if (own) {
         fetched.emplace_back(own, part.multipliers[i] - before);
-        if (!part.is_free(i)) bound.push_back(set[i]);
+        if (!part.is_free(i) && room_ > 0) bound.push_back(set[i]);
         continue;
       }
       rows.push_back(part.rows[i]);
       amounts.push_back(part.multipliers[i] - before);
-      copies.push_back(own = part.is_free(i) ? take_room() : nullptr);
+      own = copies.emplace_back(part.is_free(i) ? take_room() : nullptr);
     }
     subtract_fetched(fetched, dual.gradient);
-    if (!all_) all_ = gram_.side(dual_.rows);
-    gram_.subtract(gram_.side(rows), amounts, *all_, dual.gradient.data(), copies);
-    for (const Index place : bound) spare_.push_back(std::exchange(kept_[place], nullptr));
+    if (!rows.empty()) {
+      if (!all_) all_ = gram_.side(dual_.rows);
+      gram_.subtract(gram_.side(rows), amounts, *all_, dual.gradient.data(), copies);
+    }
+    for (const Index place : bound) {
+      spare_.push_back(cache_.data() + (std::exchange(kept_[place], nullptr) - cache_.data()));
+    }
   }
 
  private:
@@ -123,7 +135,7 @@ class KernelRows {
   Reserve<T> cache_;
   Index room_ = 0;
   Index used_ = 0;
-  std::vector<T*> kept_;
+  std::vector<const T*> kept_;
   std::vector<T*> spare_;
   double spent_ = 0;  ///< In cycles for each row of the problem.
 };
@@ -263,6 +275,23 @@ double correct_gradient(Dual& dual, const std::vector<Index>& places, const Gram
   return error;
 }
 
+/// Corrects the gradient wherever it could decide the violation, among the rows within `slack` of
+/// violating. A sample of them says how large the errors are. Returns the largest that it found.
+double confirm(Dual& dual, const Gram<double>& exact, double slack) {
+  constexpr Index sample_size = 40;
+  const std::vector<Index> near = dual.contenders(dual.extremes(), slack);
+  if (const Index step = std::ssize(near) / sample_size; step >= 4) {
+    std::vector<Index> sample;
+    for (Index i = 0; i < std::ssize(near); i += step) sample.push_back(near[i]);
+    const double typical = correct_gradient(dual, sample, exact);
+    const auto [high, low] = dual.extremes();
+    const double error = correct_gradient(dual, dual.contenders({low, high}, 10 * typical), exact);
+    if (error <= 2 * typical) return std::max(error, typical);
+    return std::max(error, correct_gradient(dual, near, exact));
+  }
+  return correct_gradient(dual, near, exact);
+}
+
 }  // namespace
 
 Index solve_dual(Dual& dual, const Gram<float>* quick, const Gram<double>& exact,
@@ -274,7 +303,7 @@ Index solve_dual(Dual& dual, const Gram<float>* quick, const Gram<double>& exact
   Index steps = 0;
   for (int round = 1; quick; ++round) {
     Solver(*quick, limits, steps).solve(dual, 0.97 * limits.tol);
-    const double error = correct_gradient(dual, dual.contenders(dual.extremes(), slack), exact);
+    const double error = confirm(dual, exact, slack);
     const bool is_done = dual.extremes().violation() <= limits.tol || steps >= limits.max_iter;
     if (error < slack / 10 && is_done) return steps;
     if (error < slack / 10 && round < most_rounds) continue;

@@ -64,7 +64,8 @@ class TreeFitter {
     // Squares of sums of weights must stay finite, and must not vanish.
     const double most = as_eigen(class_totals(labels, weights_, 1)).maxCoeff();
     if (most > 1e50 || most < 1e-50) as_eigen(weights_) *= unit_factor(most);
-    if (std::ranges::count(weights_, 0.0) > 0) check_no_infinity();
+    // Rows of zero weight are not sorted, where a bad cell would be noticed.
+    if (std::ranges::count(weights_, 0.0) > 0) check_no_infinity(data);
   }
 
   /// On the rows of positive weight that `is_wanted` picks.
@@ -104,28 +105,19 @@ class TreeFitter {
                  [&](Index fold) { changes[fold] = held_out_changes(folds, fold, typical); });
     double weight = 0;
     for (Index row = 0; row < data_.rows(); ++row) weight += plain_weight(row);
-    const double observations = std::max<double>(weight, usable);
+    const double n_samples = observations(weight, usable);
     RowVector sums = RowVector::Zero(2);
     for (Index step = 0; step < steps; ++step) {
       for (const RowMatrix& own : changes) sums += own.row(step) / weight;
       path.errors.push_back(sums[0]);
       path.standard_errors.push_back(
-          std::sqrt(std::max(0.0, sums[1] - sums[0] * sums[0]) / observations));
+          std::sqrt(std::max(0.0, sums[1] - sums[0] * sums[0]) / n_samples));
     }
     if (!as_eigen(path.standard_errors).allFinite()) fail({"the costs overflow; rescale them"});
   }
 
  private:
   double plain_weight(Index row) const { return weight_of(weights_, row) / stakes_[labels_[row]]; }
-
-  /// Rows of zero weight are not sorted, where a bad cell would be noticed.
-  void check_no_infinity() const {
-    for (Index row = 0; row < data_.rows(); ++row) {
-      for (Index col = 0; col < data_.cols() && weights_[row] == 0; ++col) {
-        if (std::isinf(data_(row, col))) fail_infinite(data_);
-      }
-    }
-  }
 
   /// How the sums of one fold's costs, and of their squares, change from each step to the next.
   RowMatrix held_out_changes(const std::vector<std::int32_t>& folds, Index fold,

@@ -54,7 +54,7 @@ class Grower {
   Grower(const TreeSample& sample, const TreeOptions& options)
       : sample_(sample),
         options_(options),
-        columns_(sample),
+        columns_(sample, draws_few(sample, options)),
         root_(root_of(sample)),
         least_weight_(options.min_weight_fraction_leaf * root_.weight * (1 - 1e-12)),
         finder_(sample, columns_, options, least_weight_) {}
@@ -121,36 +121,45 @@ class Grower {
            std::ranges::count_if(bud.totals, [](double total) { return total > 0; }) > 1;
   }
 
-  /// Calls `visit(part, columns)` for parts of `columns`, and returns how many there were.
-  template <class Visit>
-  static Index in_parts(std::span<std::int32_t> columns, Index rows, Visit&& visit) {
-    const double cycles = (40 + 4.0 * rows) * columns.size();
-    const Index parts = task_count(cycles / 2, std::min(most_parts, std::ssize(columns)));
-    parallel_for(parts, cycles, [&](Index part) {
-      const Range own = share(std::ssize(columns), parts, part);
-      visit(part, columns.subspan(own.first, own.count));
-    });
-    return parts;
+  /// Sorting a column at a node costs about as much as keeping ten in order.
+  static bool draws_few(const TreeSample& sample, const TreeOptions& options) {
+    return options.max_features > 0 && 10 * options.max_features < sample.data.cols();
   }
 
-  bool find_split(Bud& bud) const {
+  /// Improves the bud's split with `columns`, and sets those that are constant there to -1.
+  void search(Bud& bud, std::span<std::int32_t> columns, double perfect) {
+    constexpr Index most_parts = 16;
+    const double cycles =
+        (40 + 4.0 * bud.range.count) * columns.size() * (draws_few(sample_, options_) ? 8 : 1);
+    const Index parts = task_count(cycles / 2, std::min(most_parts, std::ssize(columns)));
+    const auto improve = [&](Index part, Split& best) {
+      const Range own = share(std::ssize(columns), parts, part);
+      for (std::int32_t& col : columns.subspan(own.first, own.count)) {
+        if (best.score >= perfect) break;
+        columns_.demand(col, bud.range);
+        if (!finder_.improve(bud, col, best)) col = -1;
+      }
+    };
+    if (parts == 1) return improve(0, bud.split);
+    Split found[most_parts];
+    parallel_for(parts, cycles, [&](Index part) { improve(part, found[part]); });
+    for (Split& split : std::span(found, parts)) {
+      if (split.score > bud.split.score + bud.tie()) bud.split = std::move(split);
+    }
+  }
+
+  bool find_split(Bud& bud) {
     const double perfect = (options_.entropy ? 0 : bud.weight) - bud.tie();
     const Index all = std::ssize(bud.columns);
     Index wanted = options_.max_features ? options_.max_features : all;
-    if (wanted < all) {
-      Random::stream(options_.seed, bud.range.first << 32 | bud.range.count).shuffle(bud.columns);
-    }
+    const bool draws = wanted < all;
+    Random random = Random::stream(options_.seed, bud.range.first << 32 | bud.range.count);
     for (Index done = 0; wanted > 0 && done < all && bud.split.score < perfect;) {
       const auto chosen = std::span(bud.columns).subspan(done, std::min(wanted, all - done));
-      Split found[most_parts];
-      const Index parts = in_parts(chosen, bud.range.count, [&](Index part, auto columns) {
-        for (std::int32_t& col : columns) {
-          if (found[part].score < perfect && !finder_.improve(bud, col, found[part])) col = -1;
-        }
-      });
-      for (Split& split : std::span(found, parts)) {
-        if (split.score > bud.split.score + bud.tie()) bud.split = std::move(split);
+      for (Index i = done; draws && i < done + std::ssize(chosen); ++i) {
+        std::swap(bud.columns[i], bud.columns[i + random.below(all - i)]);
       }
+      search(bud, chosen, perfect);
       done += std::ssize(chosen);
       wanted = std::ranges::count(chosen, -1);  // A constant column does not use up a draw.
     }
@@ -218,16 +227,11 @@ class Grower {
       branch.nodes[bud.node].missing_go_left = left.weight > right.weight + bud.tie();
     }
     if (!can_split(left) && !can_split(right)) return children;
-    in_parts(bud.columns, bud.range.count, [&](Index, auto columns) {
-      const Scratch<Entry> spare(right.range.count + 1);
-      for (const Index col : columns) columns_.partition(col, bud.range, goes_right, spare.data());
-    });
+    columns_.partition(bud.columns, bud.range, goes_right);
     if (can_split(left)) left.columns = bud.columns;
     right.columns = std::move(bud.columns);
     return children;
   }
-
-  static constexpr Index most_parts = 16;
 
   const TreeSample& sample_;
   const TreeOptions& options_;

@@ -20,7 +20,7 @@ struct Tree::Scorer {
 
   const Tree& tree;
   std::vector<Step> steps;
-  std::vector<std::int32_t> choices;
+  std::vector<std::int32_t> choices, depths, parents;
   Origin origin;
 
   template <class T>
@@ -62,7 +62,10 @@ struct Tree::Scorer {
     with_precision(data.precision(), [&]<class T>() {
       using Pack = simd::Pack<T>;
       constexpr Index most_rows = 64;
-      const Index stride = simd::padded<T>(tree.cols), block = stride > 64 ? together : most_rows;
+      const Index stride = simd::padded<T>(tree.cols);
+      const Index block = stride <= 64            ? most_rows
+                          : is_column_major(data) ? most_rows / 2
+                                                  : together;
       parallel_blocks(data.rows(), block, 30 + stride / 2.0, [&](Range rows) {
         const Scratch<T> memory(rows.count * stride);
         const Padded<T> tile{memory.data(), stride};
@@ -90,11 +93,14 @@ const Tree::Scorer& Tree::scorer() const {
   return scorer_.get([&] {
     if (columns.empty()) fail({"the tree is not fitted"});
     std::vector<Scorer::Step> steps(n_nodes());
+    std::vector<std::int32_t> parents(n_nodes());
     for (std::int32_t node = 0; node < n_nodes(); ++node) {
+      if (columns[node] >= 0) parents[node + 1] = parents[rights[node]] = node;
       steps[node] = columns[node] < 0 ? Scorer::Step{-infinity, 0, node}
                                       : Scorer::Step{thresholds[node], columns[node], rights[node]};
     }
-    return Scorer{*this, std::move(steps), choices(), Origin(Vector(cols))};
+    return Scorer{*this,    std::move(steps),   choices(),
+                  depths(), std::move(parents), Origin(Vector(cols))};
   });
 }
 
@@ -136,6 +142,25 @@ void Tree::apply(const DataView& data, std::span<std::int32_t> out) const {
   scorer().for_each_block(data, [&](Range rows, const std::int32_t* leaves) {
     std::copy_n(leaves, rows.count, &out[rows.first]);
   });
+}
+
+Tree::Paths Tree::decision_paths(const DataView& data) const {
+  const Scorer& walker = scorer();
+  std::vector<std::int32_t> leaves(data.rows());
+  apply(data, leaves);
+  Paths paths{std::vector<Index>(data.rows() + 1), {}};
+  for (Index row = 0; row < data.rows(); ++row) {
+    paths.starts[row + 1] = paths.starts[row] + walker.depths[leaves[row]] + 1;
+  }
+  require_memory(16.0 * paths.starts.back(), "the paths", "pass the rows in chunks");
+  paths.nodes.resize(paths.starts.back());
+  parallel_blocks(data.rows(), 256, 50, [&](Range rows) {
+    for (Index row = rows.first; row < rows.end(); ++row) {
+      std::int32_t* place = paths.nodes.data() + paths.starts[row + 1];
+      for (std::int32_t node = leaves[row]; node > 0; node = walker.parents[node]) *--place = node;
+    }
+  });
+  return paths;
 }
 
 std::vector<std::int32_t> Tree::depths() const {

@@ -14,11 +14,11 @@ class ColumnSorter {
  public:
   struct Item {
     std::uint32_t key;
-    std::uint32_t place;  ///< Among the sample's rows.
+    std::uint32_t place;  ///< Among the rows.
   };
 
-  explicit ColumnSorter(const TreeSample& sample)
-      : sample_(sample), count_(sample.rows.count), memory_(2 * count_), cells_(count_) {}
+  ColumnSorter(const DataView& data, RowSet rows)
+      : data_(data), rows_(rows), count_(rows.count), memory_(2 * count_), cells_(count_) {}
 
   /// Calls `emit(position, place, differs)` for each row in order. Returns whether a cell is NaN.
   template <class Emit>
@@ -29,7 +29,11 @@ class ColumnSorter {
     const int digit = std::min(count_ < 4096 ? 8 : 11, std::max(keys.bits, 1));
     const int dropped = std::max(0, keys.bits - 3 * digit);
     for (Index i = present; i < count_; ++i) emit(i, items[i].place, i == present);
-    for (int shift = dropped; shift < keys.bits; shift += digit) {
+    if (present <= most_ranked) {
+      deal_by_rank(items, spare, present);
+      std::swap(items, spare);
+    }
+    for (int shift = dropped; shift < keys.bits && present > most_ranked; shift += digit) {
       if (deal(items, spare, present, shift, digit)) std::swap(items, spare);
     }
     if (keys.are_exact) {
@@ -64,8 +68,8 @@ class ColumnSorter {
   /// float. Missing cells are put at the end.
   Keys make_keys(Index col, Item* items) {
     constexpr double most_exact = 1 << 22, rounder = 0x1.8p52;
-    sample_.data.visit([&](auto data) {
-      for (Index i = 0; i < count_; ++i) cells_[i] = data(sample_.rows[i], col);
+    data_.visit([&](auto data) {
+      for (Index i = 0; i < count_; ++i) cells_[i] = data(rows_[i], col);
     });
     using Pack = simd::Pack<double>;
     Pack lows = infinity, highs = infinity, fractions = 0.0;
@@ -79,7 +83,7 @@ class ColumnSorter {
       fractions = fractions + abs(pack + rounder - rounder - pack);
     }
     const double low = lows.least(), high = -highs.least();
-    if (low == -infinity || high == infinity) fail_infinite(sample_.data);
+    if (low == -infinity || high == infinity) fail_infinite(data_);
     if (fractions.sum() == 0 && high - low < most_exact) {
       for (std::uint32_t i = 0; i < count_; ++i) {
         items[i] = {static_cast<std::uint32_t>(static_cast<std::int32_t>(cells_[i] - low)), i};
@@ -98,6 +102,21 @@ class ColumnSorter {
       (std::isnan(cells_[i]) ? items[--last] : items[present++]) = item;
     }
     return {present, 32, false};
+  }
+
+  /// Counting the keys below each takes no branches and no table, which suits a few items.
+  static constexpr Index most_ranked = 96;
+  static void deal_by_rank(const Item* items, Item* out, Index count) {
+    std::uint32_t keys[most_ranked], ranks[most_ranked] = {};
+    std::uint8_t ties[most_ranked] = {};
+    const Index padded = round_up(count, 16);
+    for (Index i = 0; i < padded; ++i) keys[i] = items[std::min(i, count - 1)].key;
+    for (Index first = 0; first < padded; first += 16) {
+      for (Index j = 0; j < count; ++j) {
+        for (Index i = first; i < first + 16; ++i) ranks[i] += keys[j] < keys[i];
+      }
+    }
+    for (Index i = 0; i < count; ++i) out[ranks[i] + ties[ranks[i]]++] = items[i];
   }
 
   /// One stable pass of a radix sort. Returns false, having moved nothing, if none is needed.
@@ -122,7 +141,8 @@ class ColumnSorter {
     return true;
   }
 
-  const TreeSample& sample_;
+  const DataView& data_;
+  RowSet rows_;
   Index count_;
   Scratch<Item> memory_;
   Scratch<double> cells_;
@@ -131,24 +151,27 @@ class ColumnSorter {
 }  // namespace
 
 template <class Entry>
-SortedColumns<Entry>::SortedColumns(const TreeSample& sample)
-    : count_(sample.rows.count),
+SortedColumns<Entry>::SortedColumns(const TreeSample& sample, bool on_demand)
+    : sample_(sample),
+      count_(sample.rows.count),
       row_shift_(sample.class_bits() + 1),
       entries_(static_cast<Entry*>(
                    detail::allocate_aligned(sizeof(Entry) * count_ * sample.data.cols())),
                detail::free_aligned),
       has_missing_(sample.data.cols()) {
   const Index cols = sample.data.cols();
-  std::vector<Entry> plain(count_);
-  for (Index i = 0; i < count_; ++i) {
-    plain[i] =
-        static_cast<Entry>(sample.rows[i] << row_shift_ | sample.labels[sample.rows[i]] << 1);
+  if (on_demand) {
+    check_no_infinity(sample.data);
+    for (Index i = 0; i < count_; ++i) rows_.push_back(sample.rows[i]);
+    return;
   }
+  std::vector<Entry> plain(count_);
+  for (Index i = 0; i < count_; ++i) plain[i] = entry_of(sample.rows[i]);
   // A sorter takes as much memory as six columns of entries, so few work at once on long columns.
   constexpr Index long_rows = 1 << 18;
   const Index tasks = std::min(cols, count_ > long_rows ? std::max<Index>(2, cols / 8) : 64);
   parallel_for(tasks, 20.0 * count_ * cols, [&](Index task) {
-    ColumnSorter sorter(sample);
+    ColumnSorter sorter(sample.data, sample.rows);
     const Range own = share(cols, tasks, task);
     for (Index col = own.first; col < own.end(); ++col) {
       Entry* const out = entries_.get() + col * count_;
@@ -161,8 +184,38 @@ SortedColumns<Entry>::SortedColumns(const TreeSample& sample)
 }
 
 template <class Entry>
-void SortedColumns<Entry>::partition(Index col, Range range, const std::uint8_t* goes_right,
-                                     Entry* spare) {
+void SortedColumns<Entry>::demand(Index col, Range range) {
+  if (rows_.empty()) return;
+  const Index* const rows = &rows_[range.first];
+  Entry* const out = entries_.get() + col * count_ + range.first;
+  ColumnSorter(sample_.data, {rows, range.count})
+      .sort(col, [&](Index position, Index place, bool differs) {
+        out[position] = entry_of(rows[place]) | differs;
+      });
+}
+
+template <class Entry>
+void SortedColumns<Entry>::partition(std::span<const std::int32_t> cols, Range range,
+                                     const std::uint8_t* goes_right) {
+  if (!rows_.empty()) {
+    std::stable_partition(rows_.begin() + range.first, rows_.begin() + range.end(),
+                          [&](Index row) { return !goes_right[row]; });
+    return;
+  }
+  const double cycles = (20 + 2.0 * range.count) * cols.size();
+  const Index parts = task_count(cycles, std::min<Index>(16, std::ssize(cols)));
+  parallel_for(parts, cycles, [&](Index part) {
+    const Range own = share(std::ssize(cols), parts, part);
+    const Scratch<Entry> spare(range.count + 1);
+    for (const Index col : cols.subspan(own.first, own.count)) {
+      partition_column(col, range, goes_right, spare.data());
+    }
+  });
+}
+
+template <class Entry>
+void SortedColumns<Entry>::partition_column(Index col, Range range, const std::uint8_t* goes_right,
+                                            Entry* spare) {
   Entry* const first = entries_.get() + col * count_ + range.first;
   const int shift = row_shift_;
   // A rise in the cells is owed to the next entry on each side.

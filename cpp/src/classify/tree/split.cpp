@@ -180,7 +180,7 @@ template <class Entry>
 bool SplitFinder<Entry>::improve(const NodeRows& node, Index col, Split& best) const {
   if (is_categorical_[col]) return search_categories(node, col, best);
   Index missing = 0;
-  if (columns_.has_missing(col)) {
+  if (columns_.may_have_missing(col)) {
     const std::span entries(columns_.entries(col) + node.range.first, node.range.count);
     missing = entries.end() - std::ranges::partition_point(entries, [&](Entry entry) {
                 return !std::isnan(sample_.data(columns_.row_of(entry), col));

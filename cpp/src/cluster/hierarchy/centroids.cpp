@@ -1,5 +1,6 @@
 #include <numeric>
 
+#include "base/fail.hpp"
 #include "base/scratch.hpp"
 #include "cluster/hierarchy/clusters.hpp"
 
@@ -7,7 +8,7 @@ namespace covary {
 namespace {
 
 using Pack = simd::Pack<double>;
-constexpr Index width = KdTree::leaf_size;
+constexpr Index width = KdTree::leaf_size, most_few = 10 * width;
 
 Measure squared_distance() {
   Space space;
@@ -106,6 +107,43 @@ Nearest Centroids::search_tree(Index cluster) const {
   return {best.key, owners_[best.cluster]};
 }
 
+/// For few and narrow points, and keys that the sizes have no part in. One pass with no calls or
+/// branches finds the least key, and another whose it is.
+Nearest Centroids::search_few(Index cluster) const {
+  constexpr Index lanes = simd::lanes<double>, packs = width / lanes;
+  const Index own = places_[cluster], cols = centers_.cols(), size = panels_.count() * width;
+  const double *const center = centers_.data() + cluster * cols, *cells = panels_.cells(0);
+  alignas(64) double squares[most_few];
+  Pack least = infinity, gaps = Pack::from([&](Index lane) { return lane - own; });
+  for (Index first = 0; first < size; first += width) {
+    Pack sums[packs];
+    COVARY_UNROLL
+    for (Index j = 0; j < packs; ++j) sums[j] = Pack::load(&barriers_[first + j * lanes]);
+    for (Index col = 0; col < cols; ++col, cells += width) {
+      COVARY_UNROLL
+      for (Index j = 0; j < packs; ++j) {
+        const Pack gap = Pack::load(cells + j * lanes) - center[col];
+        sums[j] = fma(gap, gap, sums[j]);
+      }
+    }
+    COVARY_UNROLL
+    for (Index j = 0; j < packs; ++j, gaps = gaps + 1.0 * lanes) {
+      const Pack key = select(abs(gaps) < 0.5, Pack(infinity), sums[j] * 0.5);
+      key.store(squares + first + j * lanes);
+      least = min(least, key);
+    }
+  }
+  Nearest best{least.least(), static_cast<std::int32_t>(~own & 0x3fffffff)};
+  if (best.key == infinity) fail({"the distances between clusters overflow; rescale the data"});
+  for (Index first = 0; first < size; first += width) {
+    for (std::uint32_t ties = lanes_at_most(squares + first, best.key); ties; ties &= ties - 1) {
+      const auto place = static_cast<std::int32_t>(first + std::countr_zero(ties));
+      if ((place ^ own) < (best.cluster ^ own)) best.cluster = place;
+    }
+  }
+  return {best.key, owners_[best.cluster]};
+}
+
 /// Many queries are shared out among the threads, and for a few the panels are.
 void Centroids::search_panels(const Places& queries, Nearest* nearest) const {
   constexpr Index block = 32;
@@ -146,6 +184,11 @@ void Centroids::search_panels(const Places& queries, Nearest* nearest) const {
 void Centroids::find_nearest(const Places& queries, Nearest* nearest) {
   const double least_share = tree_ ? 0.5 : 0.85;
   if (live_ < least_share * std::ssize(owners_) - width) arrange();
+  if (!tree_ && method_ != Linkage::ward && std::ssize(owners_) <= most_few &&
+      centers_.cols() <= 16) {
+    for (const Index cluster : queries) nearest[cluster] = search_few(cluster);
+    return;
+  }
   if (!tree_) return search_panels(queries, nearest);
   Places places(queries.size());  // In this order, each search finds its leaves in the cache.
   std::ranges::transform(queries, places.begin(), [&](Index cluster) { return places_[cluster]; });

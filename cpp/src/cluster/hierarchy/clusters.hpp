@@ -41,6 +41,7 @@ class Centroids final : public Clusters {
   /// Looks for a nearer place than `best.cluster` in a panel, given the squared distances to it.
   void scan(Index own, Index panel, const double* squares, Nearest& best) const;
   Nearest search_tree(Index cluster) const;
+  Nearest search_few(Index cluster) const;
   void search_panels(const Places& queries, Nearest* nearest) const;
 
   Linkage method_;
@@ -94,6 +95,7 @@ class DistanceRows final : public Clusters {
   Index stride_;
   RowVector sizes_;
   RowVector inverse_sizes_;
+  RowVector barriers_;  ///< Infinite where there is no cluster, else 0.
   std::vector<Step> steps_;
   std::vector<double*> rows_;
   Places steps_taken_;  ///< By each row; -1 if it is as the table has it.

@@ -14,6 +14,7 @@ DistanceRows::DistanceRows(const Table& table, Linkage method, bool at_once)
       stride_(round_up(table.rows(), Table::step)),
       sizes_(RowVector::Ones(stride_)),
       inverse_sizes_(sizes_),
+      barriers_(RowVector::Zero(stride_)),
       rows_(table.rows()),
       steps_taken_(table.rows(), -1) {
   const Index count = table.rows(), stride = stride_ + simd::lanes<double>;
@@ -61,13 +62,11 @@ double* DistanceRows::current_row(Index cluster) {
   if (method_ == Linkage::complete) {
     for (const Step& step : missed) {
       row[step.kept] = std::max(row[step.kept], row[step.gone]);
-      row[step.gone] = infinity;
     }
   } else {
     for (const Step& step : missed) {
       row[step.kept] =
           step.kept_weight * row[step.kept] + (step.gone_weight * row[step.gone] - step.offset);
-      row[step.gone] = infinity;
     }
   }
   steps_taken_[cluster] = static_cast<std::int32_t>(steps_.size());
@@ -86,7 +85,7 @@ Nearest DistanceRows::nearest_to(Index cluster) {
   const bool is_ward = method_ == Linkage::ward;
   const double own = inverse_sizes_[cluster];
   const auto keys_at = [&](Index i) {
-    const Pack cell = Pack::load(row + i);
+    const Pack cell = Pack::load(row + i) + Pack::load(&barriers_[i]);
     return is_ward ? cell / (Pack::load(&inverse_sizes_[i]) + own) : cell;
   };
   Pack least = infinity, runs = 0.0;
@@ -106,11 +105,11 @@ Nearest DistanceRows::nearest_to(Index cluster) {
 }
 
 void DistanceRows::find_nearest(const Places& queries, Nearest* nearest) {
-  for (const Index cluster : queries) {
-    check_cancelled();
+  for_each_block({0, std::ssize(queries)}, 1, [&](Range one) {
+    const Index cluster = queries[one.first];
     nearest[cluster] = nearest_to(cluster);
     if (sizes_[cluster] == 1 && !at_once_) release(cluster);
-  }
+  });
 }
 
 void DistanceRows::merge(Index kept, Index gone) {
@@ -130,6 +129,7 @@ void DistanceRows::merge(Index kept, Index gone) {
       {static_cast<std::int32_t>(kept), static_cast<std::int32_t>(gone), own, theirs, offset});
   ++steps_taken_[kept];
   inverse_sizes_[kept] = 1 / (sizes_[kept] = size);
+  barriers_[gone] = infinity;
   release(gone);
 }
 

@@ -52,7 +52,7 @@ std::vector<Link> merge_by_distances(const Table& table, Linkage method) {
   require_memory(4 * cells, "the distances between clusters",
                  "use fewer objects, or single, ward, centroid or median linkage of rows");
   const Index count = table.rows();
-  DistanceRows clusters(table, method, !table.has_quick_rows() && 8 * cells < allowed_memory() / 2);
+  DistanceRows clusters(table, method, !table.has_quick_rows() && fits_in_memory(16 * cells));
   return method <= Linkage::ward ? merge_along_chains(clusters, count)
                                  : merge_in_order(clusters, count);
 }

@@ -7,6 +7,7 @@ namespace covary {
 namespace {
 
 using Entry = std::pair<double, std::int32_t>;
+constexpr Index merges_between_checks = 16;
 
 Places every(Index count) {
   Places all(count);
@@ -38,7 +39,7 @@ std::vector<Link> merge_along_chains(DistanceRows& clusters, Index count) {
   std::vector<State> states(count, free);
   std::vector<Nearest> chain;  // Each with its key to the one before.
   RisingLinks links(count);
-  for (std::int32_t earliest = 0; !links.is_complete();) {
+  for (std::int32_t earliest = 0, merges = 0; !links.is_complete();) {
     while (states[earliest] == gone) ++earliest;
     if (chain.empty()) chain.push_back({infinity, earliest});
     const Nearest last = chain.back(), next = clusters.nearest_to(last.cluster);
@@ -54,7 +55,7 @@ std::vector<Link> merge_along_chains(DistanceRows& clusters, Index count) {
     links.add(second, first, clusters.height(last.key));
     states[first] = gone;
     states[second] = free;
-    check_cancelled();
+    if (++merges % merges_between_checks == 0) check_cancelled();
   }
   return links.release();
 }
@@ -115,7 +116,7 @@ std::vector<Link> merge_in_order(Clusters& clusters, Index count) {
   std::priority_queue<Entry, std::vector<Entry>, std::greater<>> queue;
   std::vector<Link> links;
   while (std::ssize(links) + 1 < count) {
-    if (!batch.empty()) clusters.find_nearest(batch, nearest.data());
+    clusters.find_nearest(batch, nearest.data());
     for (const std::int32_t one : batch) {
       sought[one] = static_cast<std::int32_t>(links.size());
       queue.emplace(nearest[one].key, one);
@@ -130,13 +131,15 @@ std::vector<Link> merge_in_order(Clusters& clusters, Index count) {
       if (changed[one] == never) continue;
       batch.push_back(one);
       if (!is_fresh) continue;
+      // A union that grows twice running is likely to go on, before any stale cluster's turn.
+      const bool is_growing = std::max(changed[one], changed[other]) == std::ssize(links);
       clusters.merge(one, other);
       links.push_back({one, other, clusters.height(key)});
       changed[one] = static_cast<std::int32_t>(links.size());
       changed[other] = never;
-      if (std::ssize(links) + 1 == count) break;
+      if (is_growing || std::ssize(links) + 1 == count) break;
     }
-    check_cancelled();
+    if (links.size() % merges_between_checks == 0) check_cancelled();
   }
   return links;
 }

@@ -213,22 +213,28 @@ class Seeder {
 /// nor on whether copies of a row are spelled out or counted in its weight.
 void put_in_canonical_order(const DataView& data, Sample& sample) {
   const Index size = std::ssize(sample.rows), width = simd::padded<double>(data.cols());
-  RowMatrix rows(size, width);
+  const Scratch<double> cells(size * width);
+  auto rows = RowMatrix::Map(cells.data(), size, width);
   Vector first(data.cols());
   for (Index col = 0; col < data.cols(); ++col) first[col] = data(sample.rows[0], col);
-  load_rows<double>(data, {sample.rows.data(), size}, {0, data.cols()}, Origin(first),
-                    {rows.data(), width});
+  const Origin origin(first);
+  parallel_blocks(size, 32, width, [&](Range part) {
+    load_rows<double>(data, {&sample.rows[part.first], part.count}, {0, data.cols()}, origin,
+                      {&rows(part.first, 0), width});
+  });
   const RowVector weights = as_eigen(sample.weights);
   const RowVector mean = product((weights / weights.sum()).eval(), rows);
-  rows.rowwise() -= mean;
-  rows *= unit_factor(rows.cwiseAbs().maxCoeff());
+  const double factor =
+      unit_factor(std::max(mean.cwiseAbs().maxCoeff(), rows.row(size - 1).cwiseAbs().maxCoeff()));
 
   // The key keeps 16 bits of the distance's fraction, so rounding rarely reorders ties.
   std::vector<std::uint64_t> keys(size);
-  for (Index i = 0; i < size; ++i) {
-    const auto bits = std::bit_cast<std::uint32_t>(static_cast<float>(rows.row(i).squaredNorm()));
-    keys[i] = (std::uint64_t{bits} + 64) >> 7 << 32 | i;
-  }
+  parallel_blocks(size, 32, width, [&](Range part) {
+    for (Index i = part.first; i < part.end(); ++i) {
+      const auto square = static_cast<float>(((rows.row(i) - mean) * factor).squaredNorm());
+      keys[i] = (std::uint64_t{std::bit_cast<std::uint32_t>(square)} + 64) >> 7 << 32 | i;
+    }
+  });
   std::ranges::sort(keys);
   const Sample unsorted = sample;
   for (Index i = 0; i < size; ++i) {

@@ -52,7 +52,7 @@ Solution search(const Table& table, const KMedoidsOptions& options, Weights weig
   require_memory(24.0 * count * options.n_clusters, "k-medoids", "use method='clara'");
   // Rows of few columns are measured again as fast as memory could return the distance.
   const bool is_slow = !table.has_quick_rows() || (table.cycles() > 1 && options.n_init > 1);
-  if (is_slow && 8 * pairs < allowed_memory() / 2) {
+  if (is_slow && fits_in_memory(16 * pairs)) {
     RowMatrix cells(count, count);
     write_table(table, true, view(cells));
     return search(GivenTable::unchecked(view(cells), count), options, weights);
@@ -161,7 +161,7 @@ KMedoids fit_kmedoids(const DataView& data, const KMedoidsOptions& options, Weig
                        : assign(set.table(), search(set.table(), options, weights), weights);
   model.objects = TrainingSet(set, model.medoids).release(0);
   if (model.objects.space.is_precomputed()) return model;
-  model.centers = Sample{{model.medoids.begin(), model.medoids.end()}, {}}.cells(data);
+  model.centers = gather_rows(data, {model.medoids.begin(), model.medoids.end()});
   auto centers = as_eigen(model.centers);
   centers = centers.array().isNaN().select(missing_cell, centers);
   return model;

@@ -67,14 +67,10 @@ GaussianMixture Climb::model() const {
   result.collapsed = collapsed();
   result.constant_columns = problem_->constant_columns;
   result.convergence = {converged_, std::ssize(history_)};
-  if (problem_->chunks) {
-    result.likelihood =
-        likelihood_from(problem_->expect(components(), mixture_.roots, false, Gather::nothing),
-                        problem_->n_samples, family_, components().count(), problem_->cols());
-    return result;
-  }
-  result.labels.resize(problem_->data.rows());
-  result.likelihood = result.likelihood_of(problem_->data, problem_->weights, result.labels);
+  result.labels.resize(problem_->chunks ? 0 : problem_->data.rows());
+  result.likelihood = likelihood_from(
+      problem_->expect(components(), mixture_.roots, false, Gather::nothing, result.labels.data()),
+      problem_->n_samples, family_, components().count(), problem_->cols());
   return result;
 }
 

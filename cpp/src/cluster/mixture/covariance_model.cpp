@@ -51,7 +51,8 @@ void CovarianceModel::constrain(Gaussians& groups) {
   if (groups.is_diagonal()) return constrain_variances(groups.covariances, groups.weights);
   if (name_ == "VVV" || groups.count() == 1) return;
   if (name_ == "EEE") {
-    groups.covariances = groups.pooled().replicate(groups.count(), 1);
+    const RowMatrix pooled = groups.pooled();
+    for (Index k = 0; k < groups.count(); ++k) groups.covariance(k) = pooled;
   } else if (name_ == "VEE") {
     share_shape_and_axes(groups);
   } else if (name_ == "EVV") {

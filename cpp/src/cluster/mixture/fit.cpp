@@ -107,7 +107,7 @@ Climb genetic_climb(const MixtureProblem& problem, Climb first, const MixtureOpt
   const Index most_rows = 10'000 + 50 * options.n_components * first.components().side();
   if (problem.usable_rows <= most_rows) return evolve(problem, std::move(first), options);
   const Sample sample = representative_rows(problem.data.rows(), problem.weights, most_rows);
-  const Matrix cells = sample.cells(problem.data);
+  const Matrix cells = gather_rows(problem.data, sample.rows);
   const MixtureProblem part(cells, {});
   const double tol = options.tol / 1000;
   Climb founder(part, first.family(), first.expectation().moments);

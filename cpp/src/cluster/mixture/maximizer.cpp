@@ -19,8 +19,9 @@ Maximizer::Maximizer(const MixtureProblem& problem, const Family& family)
 
 /// With the ridge and the floors, and a trace more that keeps a collapsed group's M step finite.
 Gaussians Maximizer::lifted(const Gaussians& moments) const {
-  Gaussians groups =
-      family_.model.is_diagonal() && !moments.is_diagonal() ? moments.diagonal() : moments;
+  Gaussians groups = family_.model.is_diagonal() ? moments.diagonal()
+                                                 : Gaussians{moments.weights, moments.means,
+                                                             large_copy(moments.covariances)};
   groups.weights = groups.weights.cwiseMax(least_size);
   const RowVector lift = family_.ridge + 1e-4 * tied_within * groups.pooled_variances().array() +
                          1e-10 * tied_overall * problem_->variances.array();
@@ -67,7 +68,7 @@ std::optional<Maximizer::Mixture> Maximizer::attempt(const Gaussians& moments, M
 
   const Index side = groups.side(), cols = groups.cols();
   const Index distinct = family_.model.name() == "EEE" ? 1 : groups.count();
-  mixture.roots.resize(groups.covariances.rows(), cols);
+  mixture.roots = large_matrix(groups.covariances.rows(), cols);
   std::atomic<bool> is_regular = true;
   parallel_for(distinct, distinct * side * cols * (2 + side / 8.0), [&](Index k) {
     const auto root = inverse_root(groups.covariance(k), &marks(k, 0));

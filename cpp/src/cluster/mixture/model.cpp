@@ -91,8 +91,7 @@ MixtureLikelihood GaussianMixture::likelihood_of(const DataView& data, Weights r
   if (!out.empty()) check_output(out.size(), data.rows());
   double total = row_weights.empty() ? data.rows() : 0;
   for (const double weight : row_weights) total += weight;
-  const double n_samples =
-      std::max<double>(total, data.rows() - std::ranges::count(row_weights, 0.0));
+  const double n_samples = observations(total, data.rows() - std::ranges::count(row_weights, 0.0));
   const Expectation found = expect({data, row_weights, n_samples / total}, density, false,
                                    Gather::nothing, out.empty() ? nullptr : out.data());
   return likelihood_from(found, n_samples,

@@ -75,7 +75,7 @@ double log_counted_dip(const GaussianMixture& model, const RowMatrix& rows, Inde
 std::vector<std::int32_t> GaussianMixture::hills(const DataView& data, double least_ratio) const {
   constexpr Index most_rows = 10'000;
   check_columns(data, n_features());
-  const Matrix rows = representative_rows(data.rows(), {}, most_rows).cells(data);
+  const Matrix rows = gather_rows(data, representative_rows(data.rows(), {}, most_rows).rows);
   Vector heights(n_components());
   log_density(means, heights);
   const Matrix inverses = precisions();

@@ -2,6 +2,7 @@
 
 #include "base/checks.hpp"
 #include "chunks/messages.hpp"
+#include "numeric/missing.hpp"
 #include "numeric/moments.hpp"
 
 namespace covary {
@@ -24,8 +25,7 @@ MixtureProblem::MixtureProblem(const Chunks& all)
   const Sums survey = ask(all, {.task = Question::column_moments});
   const StandardScaler& columns = survey.columns;
   for (Index col = 0; col < columns.n_features(); ++col) {
-    if (columns.weights[col] == 0)
-      fail({"column ", col, " is missing (NaN) in every row; drop it"});
+    if (columns.weights[col] == 0) fail_empty_column(col);
   }
   usable_rows = survey.rows;
   sample_ =
@@ -36,7 +36,7 @@ MixtureProblem::MixtureProblem(const Chunks& all)
   data = sample_->cells;
   weights = sample_->sample_weights();
   adopt({as_eigen(columns.weights), as_eigen(columns.mean), as_eigen(columns.variances),
-         survey.total(), std::max<double>(survey.total(), usable_rows)});
+         survey.total(), observations(survey.total(), usable_rows)});
 }
 
 void MixtureProblem::adopt(ObservedMoments moments) {
@@ -60,8 +60,8 @@ void MixtureProblem::adopt(ObservedMoments moments) {
 }
 
 Expectation MixtureProblem::expect(const Gaussians& components, const RowMatrix& roots, bool hard,
-                                   Gather gather) const {
-  if (!chunks) return covary::expect(*this, {components, roots}, hard, gather);
+                                   Gather gather, std::int32_t* labels) const {
+  if (!chunks) return covary::expect(*this, {components, large_copy(roots)}, hard, gather, labels);
   const Sums sums = ask(*chunks, {Question::expect, Groups::of(components), to_matrix(roots), hard,
                                   static_cast<Index>(gather), count_per_weight});
   return {sums.groups.gaussians(), sums.mixture_likelihood, sums.classification_likelihood};
@@ -89,9 +89,16 @@ const MixtureProblem::Pilot& MixtureProblem::pilot() const {
   return pilot_.get([&] {
     Pilot result{representative_rows(data.rows(), weights, most_pilot_rows), {}, {}};
     as_eigen(result.weights) *= count_per_weight;
-    result.cells = as_eigen(result.Sample::cells(data));
-    for (auto row : result.cells.rowwise()) row = row.array().isNaN().select(means, row);
-    result.standardized = (result.cells.rowwise() - means) * standardizing(variances).asDiagonal();
+    result.cells = gather_rows(data, result.rows);
+    result.standardized = large_matrix(result.cells.rows(), cols());
+    const RowVector factors = standardizing(variances);
+    parallel_blocks(result.cells.rows(), 16, 2.0 * cols(), [&](Range part) {
+      for (Index i = part.first; i < part.end(); ++i) {
+        double* const row = &result.cells(i, 0);
+        for (Index j = 0; j < cols(); ++j) row[j] = std::isnan(row[j]) ? means[j] : row[j];
+        result.standardized.row(i) = (RowVector::Map(row, cols()) - means).cwiseProduct(factors);
+      }
+    });
     return result;
   });
 }

@@ -21,8 +21,9 @@ class MixtureProblem : public WeightedRows {
   /// all.
   explicit MixtureProblem(const Chunks& all);
 
-  Expectation expect(const Gaussians& components, const RowMatrix& roots, bool hard,
-                     Gather gather) const;
+  /// `labels`, if given, takes the likeliest component of each row in memory.
+  Expectation expect(const Gaussians& components, const RowMatrix& roots, bool hard, Gather gather,
+                     std::int32_t* labels = nullptr) const;
 
   Index cols() const { return data.cols(); }
   /// Throws unless the rows, and the memory for `copies` mixtures, allow so many components.
@@ -30,10 +31,10 @@ class MixtureProblem : public WeightedRows {
 
   /// A few thousand rows, with each missing cell at its column's mean.
   struct Pilot : Sample {
-    RowMatrix cells;
+    Matrix cells;
     RowMatrix standardized;
 
-    WeightedRows weighted() const { return {view(cells), weights}; }
+    WeightedRows weighted() const { return {cells, weights}; }
   };
   const Pilot& pilot() const;
 

@@ -25,7 +25,7 @@ ShareSums::ShareSums(const RowMatrix& anchors, bool is_full)
       width_(simd::padded<double>(cols_ + 1)),
       anchors_(RowMatrix::Zero(anchors.rows() + 1, width_)),
       origin_(view(anchors_.topLeftCorner(1, cols_))),
-      sums_(RowMatrix::Zero(anchors.rows() * (side_ + 1), width_)) {
+      sums_(large_copy(RowMatrix::Zero(anchors.rows() * (side_ + 1), width_))) {
   anchors_.topLeftCorner(anchors.rows(), cols_) = anchors;
   anchors_.col(cols_).head(anchors.rows()).setConstant(-1);  // The last row stays zero.
 }
@@ -68,12 +68,16 @@ void ShareSums::add_narrow(const DataView& data, Range rows, Padded<const double
 
 /// With a lane for each row. Leaving out the rows that have no share would cost more than it saves.
 void ShareSums::add_squares(const DataView& data, Range rows, Padded<const double> shares) {
-  const Index height = simd::padded<double>(cols_);
+  constexpr Index height = 64;  // Columns that are loaded at once, and stay in the L1 cache.
   const Scratch<double> memory(height * shares.stride);
-  const Padded<double> cells{memory.data(), shares.stride};
-  std::fill(cells.row(cols_), cells.row(height), 0.0);
-  load_lanes(data, rows, {0, cols_}, origin_, cells);
-  for (Index first = 0; first < height; first += lanes) {
+  const Padded<double> tile{memory.data(), shares.stride};
+  for (Index first = 0; first < cols_; first += lanes) {
+    const Padded<double> cells = tile.at(first % height, 0);
+    if (first % height == 0) {
+      const Range cols{first, std::min(height, cols_ - first)};
+      std::fill(tile.row(cols.count), tile.row(simd::padded<double>(cols.count)), 0.0);
+      load_lanes(data, rows, cols, origin_, tile);
+    }
     for (Index k = 0; k < anchors_.rows() - 1; ++k) {
       const double* const anchor = &anchors_(k, first);
       Pack squares[lanes], plain[lanes], total = 0.0;
@@ -84,7 +88,7 @@ void ShareSums::add_squares(const DataView& data, Range rows, Padded<const doubl
         total = total + share;
         COVARY_UNROLL
         for (Index j = 0; j < lanes; ++j) {
-          const Pack deviation = Pack::load(cells.row(first + j) + i) - anchor[j];
+          const Pack deviation = Pack::load(cells.row(j) + i) - anchor[j];
           const Pack weighted = share * deviation;
           plain[j] = plain[j] + weighted;
           squares[j] = fma(weighted, deviation, squares[j]);
@@ -174,13 +178,13 @@ void ShareSums::add(const DataView& data, Range rows, Padded<double> shares,
 Gaussians ShareSums::moments() const {
   const Index count = anchors_.rows() - 1;
   Gaussians result{RowVector(count), anchors_.topLeftCorner(count, cols_),
-                   RowMatrix(count * side_, cols_)};
-  RowVector shift(cols_);
-  for (Index k = 0; k < count; ++k) {
+                   large_matrix(count * side_, cols_)};
+  parallel_for(count, 2.0 * result.covariances.size(), [&](Index k) {
     const auto sums = sums_.middleRows(k * (side_ + 1), side_ + 1);
     const double weight = result.weights[k] = sums(side_, cols_);
     const double factor = weight > 0 ? 1 / weight : 0;
-    result.means.row(k) += shift = sums.row(side_).head(cols_) * factor;
+    const RowVector shift = sums.row(side_).head(cols_) * factor;
+    result.means.row(k) += shift;
     auto covariance = result.covariance(k);
     for (Index i = 0; i < cols_; ++i) {
       const Index row = side_ > 1 ? i : 0;
@@ -189,7 +193,7 @@ Gaussians ShareSums::moments() const {
         covariance(j, i) = covariance(i, j) = sums(i, j) * factor - shift[i] * shift[j];
       }
     }
-  }
+  });
   return result;
 }
 

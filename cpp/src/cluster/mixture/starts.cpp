@@ -101,7 +101,7 @@ Gaussians random_start(const MixtureProblem& problem, Index count, Gather gather
     labels[order[i]] = static_cast<std::int32_t>(i % count);
     weights[order[i]] = pilot.weights[order[i]];
   }
-  const WeightedRows few{view(pilot.cells), weights, problem.n_samples / as_eigen(weights).sum()};
+  const WeightedRows few{pilot.cells, weights, problem.n_samples / as_eigen(weights).sum()};
   return moments_of_groups(problem, few, labels.data(), count, gather);
 }
 
@@ -139,8 +139,7 @@ Gaussians start_from_labels(const MixtureProblem& problem, std::span<const std::
 Gaussians start_from_means(const MixtureProblem& problem, const RowMatrix& means, Gather gather) {
   const MixtureProblem::Pilot& pilot = problem.pilot();
   Labels labels(pilot.rows.size());
-  NearestCenter(means, NearestCenter::factor_for(means))
-      .find_all(view(pilot.cells), {labels.data()});
+  NearestCenter(means, NearestCenter::factor_for(means)).find_all(pilot.cells, {labels.data()});
   Gaussians start = from_pilot(problem, labels, means.rows(), gather);
   // A mean that few rows are nearest to has not collapsed, and starts as wide as the others.
   const RowMatrix pooled = start.pooled();

@@ -37,10 +37,13 @@ class Collector {
   /// An entry must be less than this to be kept.
   const Entry& worst() const { return worst_; }
 
+  bool is_eligible(std::int32_t index) const {
+    return !(wish_->skips_self && index == query_) &&
+           !(wish_->labels && wish_->labels[index] == label());
+  }
   void offer(double key, std::int32_t index) {
     const Entry entry{key, index};
-    if (!(entry < worst_) || (wish_->skips_self && index == query_)) return;
-    if (wish_->labels && wish_->labels[index] == label()) return;
+    if (!(entry < worst_) || !is_eligible(index)) return;
     if (std::ssize(found_) < wish_->count) {
       found_.push_back(entry);
       if (std::ssize(found_) < wish_->count) return;

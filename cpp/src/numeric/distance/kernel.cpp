@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "numeric/tiles.hpp"
+
 namespace covary {
 namespace {
 
@@ -102,13 +104,16 @@ void add_powers(MatrixView<const double> rows, const double* panel, double power
 template <class T>
 Panels<T>::Panels(MatrixView<const T> rows, std::span<const std::int32_t> order)
     : count_(ceil_div(rows.rows, width)), cols_(rows.cols), cells_(count_ * width * cols_) {
-  parallel_blocks(count_, 1, 2.0 * width * cols_, [&](Range panels) {
+  if (cells_.empty()) return;
+  const Origin zero{Vector(cols_)};
+  parallel_blocks(count_, 1, 1.0 * width * cols_, [&](Range panels) {
+    Index listed[width];
     for (Index lane = 0; lane < width; ++lane) {
       const Index place = std::min(panels.first * width + lane, rows.rows - 1);
-      const T* const row = &rows(order.empty() ? place : order[place], 0);
-      T* const cells = &cells_[panels.first * cols_ * width + lane];
-      for (Index col = 0; col < cols_; ++col) cells[col * width] = row[col];
+      listed[lane] = order.empty() ? place : order[place];
     }
+    load_lanes<T>(rows, {listed, width}, {0, cols_}, zero,
+                  {&cells_[panels.first * cols_ * width], width});
   });
 }
 

@@ -6,6 +6,7 @@
 
 #include "base/checks.hpp"
 #include "base/scratch.hpp"
+#include "numeric/distance/shortlist.hpp"
 
 namespace covary {
 namespace {
@@ -196,37 +197,43 @@ void NeighborSearch::find_by_screen(Queries queries, const Wish& wish, Neighbors
     const Scratch<float> floats(block.count * cols);
     centre_as_floats(queries.block(block.first, 0, block.count, cols), center_, floats.data());
     const Eigen::Map<const RowCells<float>> own(floats.data(), block.count, cols);
-    alignas(64) float keys[block_rows * panel], limits[block_rows];
-    double slack[block_rows];
-    // Rounding moves a row by 2^-24 of its length, and a neighbour is hardly longer than its query.
-    const auto update = [&](Index i) {
-      const double worst = collectors[i].worst().first,
-                   reach = std::sqrt(std::max(worst, 0.0)) + slack[i];
-      const double limit = reach * reach * (1 + 0x1p-23 * (cols + 16));
-      limits[i] = worst < 0      ? -1
-                  : limit < 1e38 ? static_cast<float>(limit)
-                                 : std::numeric_limits<float>::infinity();
-    };
+    const Index room = Shortlist::room(wish.count);
+    const Scratch<float> listed_keys(block.count * room);
+    const Scratch<std::int32_t> listed(block.count * room);
+    Shortlist lists[block_rows];
     for (Index i = 0; i < block.count; ++i) {
-      slack[i] = 0x1p-22 * own.row(i).cast<double>().norm() + 1e-18;
-      update(i);
+      lists[i] = {&listed_keys[i * room], &listed[i * room], wish.count, cols,
+                  own.row(i).cast<double>().norm()};
+      lists[i].restrict_to(collectors[i].worst().first);
     }
+    const auto confirm = [&](Index i) {
+      const auto query = RowVector::Map(&queries(block.first + i, 0), cols);
+      for (const std::int32_t object : lists[i].take()) {
+        collectors[i].offer((rows.row(object) - query).squaredNorm(), object);
+      }
+      lists[i].restrict_to(collectors[i].worst().first);
+    };
+    alignas(64) float keys[block_rows * panel];
     for_each_block({0, count}, panel, [&](Range part) {
       screen_.measure(measure_, view(own), part.first / panel, {keys, panel});
       for (Index i = 0; i < block.count; ++i) {
         const float* const found = keys + i * panel;
+        Shortlist& list = lists[i];
         for_each_within(
-            found, part.count, [&] { return limits[i]; },
+            found, part.count, [&] { return list.limit(); },
             [&](Index lane) {
-              if (found[lane] > limits[i]) return;
-              const double key =
-                  (rows.row(part.first + lane) - RowVector::Map(&queries(block.first + i, 0), cols))
-                      .squaredNorm();
-              collectors[i].offer(key, static_cast<std::int32_t>(part.first + lane));
-              update(i);
+              const auto object = static_cast<std::int32_t>(part.first + lane);
+              if (collectors[i].is_eligible(object)) list.add(found[lane], object);
             });
+        if (!list.is_full()) continue;
+        list.trim();
+        if (list.is_crowded()) confirm(i);
       }
     });
+    for (Index i = 0; i < block.count; ++i) {
+      lists[i].trim();
+      confirm(i);
+    }
   };
   collect(
       out, queries.rows, {}, wish, key_for(measure_, wish.radius),

@@ -3,9 +3,22 @@
 
 #include "base/checks.hpp"
 #include "base/scratch.hpp"
-#include "numeric/distance/table.hpp"
+#include "numeric/distance/cosine_table.hpp"
 
 namespace covary {
+namespace {
+
+void write_distances(const Space& space, const Matrix& rows, const Matrix& reference,
+                     const OutputView& out) {
+  if (out.precision() == Precision::float32 && is_angular(space) &&
+      space.cols >= CosineTable::least_cols) {
+    return write_table(CosineTable(rows, reference), &rows == &reference, out);
+  }
+  const Panels<double> panels(reference.view());
+  write_table(RowTable(Measure(space), rows.view(), reference, panels), &rows == &reference, out);
+}
+
+}  // namespace
 
 TrainingSet::TrainingSet(const DataView& data, const Metric& metric, bool takes_gaps)
     : takes_gaps_(takes_gaps) {
@@ -133,12 +146,14 @@ void pairwise_distances(const DataView& rows, const DataView& reference, const O
   if (metric.name != "gower") check_finite(reference, "Y");
   const Space space = fit_space(reference, metric);
   const Matrix theirs = prepare(space, reference, "Y"), own = prepare(space, rows);
-  const Panels<double> panels(theirs.view());
-  write_table(RowTable(Measure(space), own.view(), theirs, panels), false, out);
+  write_distances(space, own, theirs, out);
 }
 
 void pairwise_distances(const DataView& rows, const OutputView& out, const Metric& metric) {
-  write_table(TrainingSet(rows, metric).table(), true, out);
+  const TrainingSet set(rows, metric);
+  const Objects& objects = set.objects();
+  objects.space.is_precomputed() ? write_table(set.table(), true, out)
+                                 : write_distances(objects.space, objects.rows, objects.rows, out);
 }
 
 }  // namespace covary

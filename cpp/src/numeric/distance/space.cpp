@@ -25,25 +25,33 @@ Sum sum_for(const std::string& name) {
   return found->second;
 }
 
-bool is_angular(const Space& space) {
-  return space.metric == "cosine" || space.metric == "correlation";
-}
-
 /// Each column's least and greatest finite cell, as two rows.
 RowMatrix bounds_of(const DataView& data) {
-  RowMatrix bounds(2, data.cols());
+  using Pack = simd::Pack<double>;
+  constexpr Index block_rows = 16, block_cols = 256;
+  const Origin zero{Vector(data.cols())};
+  RowMatrix bounds(2, simd::padded<double>(data.cols()));
   bounds.row(0).setConstant(infinity);
   bounds.row(1).setConstant(-infinity);
-  data.visit([&](auto cells) {
-    for (Index row = 0; row < cells.rows; ++row) {
-      for (Index col = 0; col < cells.cols; ++col) {
-        const double cell = cells(row, col);
-        bounds(0, col) = cell < bounds(0, col) ? cell : bounds(0, col);
-        bounds(1, col) = cell > bounds(1, col) ? cell : bounds(1, col);
+  parallel_blocks(data.cols(), block_cols, 0.5 * data.rows(), [&](Range cols) {
+    alignas(64) double tile[block_rows * block_cols];
+    for_each_block({0, data.rows()}, block_rows, [&](Range rows) {
+      load_rows<double>(data, rows, cols, zero, {tile, block_cols});
+      for (Index j = 0; j < cols.count; j += simd::lanes<double>) {
+        double *const lows = &bounds(0, cols.first + j), *const highs = &bounds(1, cols.first + j);
+        Pack low = Pack::load(lows), high = Pack::load(highs);
+        for (Index i = 0; i < rows.count; ++i) {
+          const Pack cell = Pack::load(tile + i * block_cols + j);
+          low = select(cell < low, cell, low);
+          high = select(high < cell, cell, high);
+        }
+        low.store(lows);
+        high.store(highs);
       }
-    }
+    });
   });
-  return bounds.array().isFinite().select(bounds, 0);
+  const auto found = bounds.leftCols(data.cols()).array();
+  return found.isFinite().select(found, 0);
 }
 
 void fit_mahalanobis(Space& space, const DataView& reference, const Matrix& inverse) {
@@ -117,6 +125,10 @@ void normalize(Eigen::Ref<RowVector> row, bool centres, Index index, std::string
 }
 
 }  // namespace
+
+bool is_angular(const Space& space) {
+  return space.metric == "cosine" || space.metric == "correlation";
+}
 
 Measure::Measure(const Space& space)
     : sum(sum_for(space.metric)),

@@ -23,6 +23,7 @@ struct Measure {
   double factor;
 };
 
+bool is_angular(const Space& space);
 Space fit_space(const DataView& reference, const Metric& metric);
 
 /// Prepares rows for a space, which it borrows.

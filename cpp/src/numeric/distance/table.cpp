@@ -83,8 +83,10 @@ Matrix condensed(const Table& table, bool has_gaps) {
 }
 
 void write_table(const Table& table, bool symmetric, const OutputView& out) {
-  constexpr Index height = 2 * Table::step, width = 8 * Table::step,
-                  stride = width + simd::lanes<double>;
+  // A few wide rows go in small tiles, which share out evenly and hug the diagonal.
+  const bool is_small = table.cycles() > 16 && table.rows() <= 512;
+  const Index height = (is_small ? 1 : 2) * Table::step, width = (is_small ? 1 : 8) * Table::step;
+  const Index stride = width + simd::lanes<double>;
   const Index count = table.rows(), strips = ceil_div(count, height),
               across = ceil_div(table.cols(), width);
   const bool is_triangle = symmetric && out.rows() == 1 && out.cols() == count * (count - 1) / 2;

@@ -109,9 +109,11 @@ Density::Density(const Gaussians& components, RowMatrix roots)
       origin_(view(center_)),
       constants_(components.weights / components.weights.sum()) {
   const bool by_columns = is_diagonal() || shares_root_;
-  coefficients_.resize(count(), by_columns ? 2 * cols() : cols() * (cols() + tile_rows + 3) / 2);
-  RowVector offsets(cols());
-  for (Index k = 0; k < count(); ++k) {
+  coefficients_ =
+      large_matrix(count(), by_columns ? 2 * cols() : cols() * (cols() + tile_rows + 3) / 2);
+  parallel_for(count(), 1.0 * roots_.size(), [&](Index k) {
+    const Scratch<double> memory(cols());
+    auto offsets = RowVector::Map(memory.data(), cols());
     const auto own = root(k);
     constants_[k] = std::log(constants_[k]) - log_determinant(own) / 2 - cols() * half_log_tau;
     if (is_diagonal()) {
@@ -125,14 +127,14 @@ Density::Density(const Gaussians& components, RowMatrix roots)
       *target++ = shares_root_ ? 1 : own(0, j);
       *target++ = offsets[j];
     }
-    if (by_columns) continue;
+    if (by_columns) return;
     for_each_triangle(cols(), [&](Index first, Index rows) {
       for (Index j = -1; j < first + rows; ++j) {
         const double* const source = j < 0 ? &offsets[first] : &own.coeffRef(j, first);
         for (Index i = 0; i < rows; ++i) *target++ = source[i];
       }
     });
-  }
+  });
 }
 
 double Density::cycles_per_row() const {

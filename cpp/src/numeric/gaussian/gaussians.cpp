@@ -43,7 +43,7 @@ std::optional<RowMatrix> small_inverse_root(const Eigen::Ref<const RowMatrix>& c
 }  // namespace
 
 RowMatrix Gaussians::pooled() const {
-  RowMatrix result = RowMatrix::Zero(side(), cols());
+  RowMatrix result = large_copy(RowMatrix::Zero(side(), cols()));
   const double total = weights.sum();
   for (Index k = 0; k < count(); ++k) result += weights[k] / total * covariance(k);
   return result;
@@ -139,7 +139,9 @@ std::optional<RowMatrix> inverse_root(const Eigen::Ref<const RowMatrix>& covaria
     is_regular = false;
   }
   if (!is_regular) return std::nullopt;
-  return factors.asDiagonal() * cholesky->inverse_upper();
+  RowMatrix root = cholesky->inverse_upper();
+  for (Index j = 0; j < cols; ++j) root.row(j) *= factors[j];
+  return root;
 }
 
 double log_determinant(const Eigen::Ref<const RowMatrix>& root) {
@@ -158,7 +160,7 @@ RowMatrix inverse_from(const Eigen::Ref<const RowMatrix>& root) {
 }
 
 std::optional<RowMatrix> inverse_roots(const Gaussians& gaussians) {
-  RowMatrix roots(gaussians.covariances.rows(), gaussians.cols());
+  RowMatrix roots = large_matrix(gaussians.covariances.rows(), gaussians.cols());
   for (Index k = 0; k < gaussians.count(); ++k) {
     const auto root = inverse_root(gaussians.covariance(k));
     if (!root) return std::nullopt;

@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "base/fail.hpp"
+#include "base/machine.hpp"
 #include "base/scratch.hpp"
 
 namespace covary {
@@ -34,23 +35,27 @@ std::vector<Link> grow_one_piece(const TrainingSet& set) {
       barriers[latest] = infinity;
       parallel_for(tasks, cycles, [&](Index task) {
         constexpr Index run = 16 * width;
-        alignas(64) double cells[run] = {};
+        alignas(64) double cells[run];
         const Pack source = 1.0 * left[latest];
         Collector::Entry best{infinity, 0};
         for_each_block(share(count, tasks, task, width), run, [&](Range cols) {
           table.fill({latest, 1}, cols, {cells, run});
-          Pack least = infinity;
+          Pack least = infinity, places = 0.0,
+               place = Pack::from([&](Index j) { return cols.first + j; });
           for (Index i = cols.first; i < cols.end(); i += lanes) {
             const Pack cell = Pack::load(cells + (i - cols.first)),
                        known = Pack::load(&distances[i]);
             select(cell < known, source, Pack::load(&sources[i])).store(&sources[i]);
             min(cell, known).store(&distances[i]);
-            least = min(least, min(cell, known) + Pack::load(&barriers[i]));
+            const Pack open = min(cell, known) + Pack::load(&barriers[i]);
+            places = select(open < least, place, places);
+            least = min(least, open);
+            place = place + 1.0 * lanes;
           }
-          if (least.least() < best.first) best = {least.least(), cols.first};
+          const double key = least.least();
+          if (key < best.first)
+            best = {key, select(Pack(key) < least, Pack(infinity), places).least()};
         });
-        while (best.first < infinity && distances[best.second] + barriers[best.second] > best.first)
-          ++best.second;
         found[task] = best;
       });
       latest = std::ranges::min(found).second;
@@ -302,6 +307,11 @@ std::vector<Link> spanning_tree(const TrainingSet& set) {
   if (objects.space.is_precomputed()) return join_by_passes(set.table());
   if (KdTree::suits(Measure(objects.space)) && cols < 24 && set.size() > Index{32} << cols) {
     return Boruvka(objects).run();
+  }
+  // Wide rows come from memory at each of Prim's steps, and their distances take little more room.
+  if (cols >= 64 && set.size() <= 16 * cols && fits_in_memory(8.0 * set.size() * set.size())) {
+    const Matrix pairs = condensed(set.table());
+    return join_by_passes(GivenTable::unchecked(pairs, set.size()));
   }
   try {
     return grow_one_piece(set);

@@ -108,7 +108,7 @@ bool solve(Cca& model, const DataView& x, const DataView& y, const CcaOptions& o
   model.y.mean = to_vector(second.mean());
   model.has_ridge = options.x_ridge > 0 || options.y_ridge > 0;
   model.scale = options.scale;
-  model.n_samples = std::max<double>(moments.total_weight(), moments.rows);
+  model.n_samples = moments.n_samples();
   if (moments.rows < 2) fail(ErrorKind::degenerate, {"CCA needs at least 2 samples; got 1 sample"});
 
   const auto x_basis = first.whitening(x, weights);

@@ -67,8 +67,7 @@ std::vector<Index> describe(FactorAnalysis& model, Vector mean, const RowVector&
 std::vector<Index> describe(FactorAnalysis& model, const Moments& moments,
                             const RowVector& squares) {
   return describe(model, to_vector(as_eigen(moments.means).row(0)),
-                  squares / std::max(moments.total_weight(), 1e-300),
-                  std::max<double>(moments.total_weight(), moments.rows));
+                  squares / std::max(moments.total_weight(), 1e-300), moments.n_samples());
 }
 
 void solve(FactorAnalysis& model, const Correlations& correlations,

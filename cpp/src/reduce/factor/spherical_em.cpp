@@ -93,7 +93,7 @@ class Em {
   /// PCA of a sample, with its gaps filled by the means.
   State start() const {
     const Sample sample = representative_rows(data_.rows(), weights_, 2000 + 10 * factors_);
-    Matrix cells = sample.cells(data_);
+    Matrix cells = gather_rows(data_, sample.rows);
     auto rows = as_eigen(cells);
     for (auto row : rows.rowwise()) {
       row = row.array().isNaN().select(0, (row - columns_.means) / unit_);

@@ -58,8 +58,7 @@ Solution solve(const DataView& data, Weights weights, Shape shape, const Manifol
   const ColumnMoments columns = checked_columns(data, weights, shape, options);
   const Vector mean = to_vector(as_eigen(columns.moments.means));
   const double total = columns.moments.total_weight(), variance = columns.squares.sum() / total;
-  const double n_samples = std::max<double>(total, columns.moments.rows),
-               factor = 1 / std::sqrt(variance);
+  const double n_samples = columns.moments.n_samples(), factor = 1 / std::sqrt(variance);
   const ScaledRows rows{data, Origin(mean, std::span(&factor, 1)), weights, total, 1};
 
   Start start{{}, as_eigen(options.coordinates).transpose()};

@@ -36,7 +36,7 @@ void check_options(const PcaOptions& options, Index cols) {
 
 Columns columns_of(const Moments& moments, RowVector squares) {
   const double count_per_weight = moments.count_per_weight();
-  const double n_samples = std::max<double>(moments.total_weight(), moments.rows);
+  const double n_samples = moments.n_samples();
   if (n_samples <= 1) {
     fail(ErrorKind::degenerate, {"PCA needs at least 2 samples; got ", n_samples, " sample(s)"});
   }
@@ -224,7 +224,11 @@ Pca fit_pca(const DataView& data, const PcaOptions& options, Weights weights) {
   require_memory(16 * count * cols + (4 * count > side ? 48 * side * side : 0), "PCA",
                  "ask for a small number of components");
 
-  std::optional<Pca> model = try_fit(data, options, weights, fast_precision(data));
+  // If the eigen-solve outweighs the products, a try in float32 saves less than its failure costs.
+  const bool needs_all = options.n_components == -1 && options.variance_fraction == 0;
+  const bool is_squarish = 1.0 * data.rows() * cols < 16 * side * side;
+  std::optional<Pca> model = try_fit(
+      data, options, weights, needs_all && is_squarish ? Precision::float64 : fast_precision(data));
   if (!model) model = try_fit(data, options, weights, Precision::float64);
   return std::move(*model);
 }
