@@ -170,3 +170,23 @@ def test_refusals(X, metric, message):
 
 def test_asymmetry_at_rounding_level_is_accepted():
     assert pairwise_distances(spoiled(1 + 1e-7), metric="precomputed").shape == (100, 100)
+
+
+@pytest.mark.parametrize("metric", ["cosine", "correlation"])
+@pytest.mark.parametrize("offset", [0, 30])
+def test_wide_float32_angles_keep_the_digits_of_near_pairs(metric, offset, rng):
+    X = rng.normal(size=(150, 700)) + offset * rng.random(700)
+    X = np.r_[X, X[:9] + 1e-3 * rng.normal(size=(9, 700)), X[:2]].astype(np.float32)
+    exact = pairwise_distances(X.astype(float), metric=metric)
+    assert_allclose(exact, cdist(X, X, metric), atol=1e-14)
+    assert_allclose(pairwise_distances(X, metric=metric), exact, rtol=1e-6)
+    assert_allclose(pairwise_distances(X[140:], X, metric), exact[140:], rtol=1e-6)
+
+
+@pytest.mark.parametrize("count", [1, 40, 699])
+@pytest.mark.parametrize("levels", [2, 1000])
+def test_long_lists_of_neighbours_match_a_full_sort(count, levels, rng):
+    X = rng.integers(levels, size=(700, 70)).astype(float)
+    table = cdist(X, X) + np.diag(np.full(700, np.inf))
+    expected = table.argsort(axis=1, kind="stable")[:, :count]
+    assert_array_equal(nearest_neighbors(X, n_neighbors=count)[1], expected)

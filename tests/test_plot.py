@@ -11,7 +11,7 @@ from sklearn.tree import DecisionTreeClassifier
 import covary
 from covary import PCA, KMeans, LinearDiscriminantAnalysis, plot
 from covary._base.colors import COLORS
-from helpers import any_factors, blobs
+from helpers import any_factors, blobs, mixed_table
 
 NAMES = [r"$\broken{$", "b", "c", "d"]
 CLASSES = np.array([r"$\bad$", "_hidden", "plain"])
@@ -278,3 +278,22 @@ def test_a_margin_lies_where_the_decision_is_one(model, data):
 def test_loss_curve(data):
     model = covary.MLPClassifier(early_stopping=True, random_state=0).fit(*data)
     assert [len(line.get_ydata()) for line in plot.loss_curve(model).lines] == [model.n_iter_] * 2
+
+
+def test_mixed_tables_are_drawn_as_their_models_see_them():
+    X, y = mixed_table()
+    medoids = covary.KMedoids(3, metric="gower", random_state=0).fit(X)
+    *groups, centers = (line.get_xydata() for line in plot.clusters(medoids, X).lines)
+    assert all(
+        np.isclose(own, center).all(axis=1).any()
+        for own, center in zip(groups, centers, strict=True)
+    )
+    tree = covary.AgglomerativeClustering(3, metric="gower", linkage="average").fit(X)
+    assert len(plot.clusters(tree, X).lines) == 3
+
+    steps = covary.TableEncoder(), covary.StandardScaler()
+    *groups, centers = plot.clusters(covary.make_pipeline(*steps, KMeans(3, tol=0)).fit(X), X).lines
+    assert_allclose([own.get_xydata().mean(axis=0) for own in groups], centers.get_xydata())
+    model = covary.make_pipeline(*steps, LinearDiscriminantAnalysis()).fit(X, y)
+    assert plot.decision_regions(model, X, y, columns=("income", "age")).get_xlim()[0] < -1e5
+    assert legend_texts(plot.classes(model, X, y))[-1] == "misclassified (0)"

@@ -1,6 +1,7 @@
 #include "chunks.hpp"
 #include "classifier.hpp"
 #include "covary/lda.hpp"
+#include "covary/mean_cost.hpp"
 #include "covary/qda.hpp"
 #include "covary/tree.hpp"
 
@@ -80,6 +81,10 @@ void register_labels(py::module_& module) {
 
 void register_classify(py::module_& module) {
   register_labels(module);
+  module.def("mean_cost", [](const LabelCodes& truth, const LabelCodes& predictions,
+                             const Doubles& costs, const OptionalDoubles& weights) {
+    return mean_cost(truth.view(), predictions.view(), matrix_of(costs), span_of(weights));
+  });
 
   classifier_class<Lda>(module, "Lda")
       .derived("covariance", &Lda::covariance)

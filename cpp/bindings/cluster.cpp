@@ -3,6 +3,7 @@
 #include "covary/hierarchy.hpp"
 #include "covary/kmeans.hpp"
 #include "covary/kmedoids.hpp"
+#include "covary/outliers.hpp"
 
 namespace covary::bindings {
 namespace {
@@ -102,6 +103,13 @@ void register_quality(py::module_& module) {
   module.def("adjusted_rand_index", [](const LabelCodes& first, const LabelCodes& second) {
     return without_gil([&] { return adjusted_rand_index(first.view(), second.view()); });
   });
+  module.def(
+      "find_outliers", [](py::handle rows, const Codes& codes, Index clusters, std::uint64_t seed) {
+        const DataView data = view_of(rows);
+        const LabelView labels(std::span(codes.data(), codes.size()), clusters);
+        const Outliers found = without_gil([&] { return find_outliers(data, labels, seed); });
+        return py::make_tuple(to_python(found.rows), to_python(found.centers));
+      });
   module.def("gap_statistic", [](py::handle rows, std::vector<Index> counts, Index references,
                                  Index n_init, std::uint64_t seed) {
     const DataView data = view_of(rows);

@@ -24,6 +24,8 @@ from covary.classify import (
     LinearSVC,
     MLPClassifier,
     QuadraticDiscriminantAnalysis,
+    cost_scorer,
+    mean_cost,
 )
 from covary.cluster import (
     AgglomerativeClustering,
@@ -116,6 +118,7 @@ __all__ = [
     "adjusted_rand_score",
     "build_info",
     "cophenetic_correlation",
+    "cost_scorer",
     "cut_tree",
     "explore",
     "gap_statistic",
@@ -125,6 +128,7 @@ __all__ = [
     "linkage",
     "load",
     "make_pipeline",
+    "mean_cost",
     "nearest_neighbors",
     "pairwise_distances",
     "parallel_analysis",

@@ -241,6 +241,7 @@ GAPS = {
     "nullable pandas": lambda X: pd.DataFrame(X).astype("Int64"),
     "mixed pandas": lambda X: pd.DataFrame(X).astype({0: "Int64", 1: "Float64", 2: object}),
     "polars": lambda X: pl.DataFrame(X, nan_to_null=True).cast(pl.Int16),
+    "objects": lambda X: pd.DataFrame(np.where(np.isnan(X), None, X)),
     "arrow": lambda X: pa.Table.from_pandas(pd.DataFrame(X, columns=NAMES)),
     "fortran": np.asfortranarray,
 }
@@ -253,6 +254,15 @@ def test_every_form_of_missing_cell_gives_the_same_bits(make, form, rng):
     X = np.round(8 * X)
     X[rng.random(X.shape) < 0.1] = np.nan
     assert_same_scores(scores(make().fit(form(X), y), form(X)), scores(make().fit(X, y), X))
+
+
+@each_with_gaps
+@pytest.mark.parametrize("library", [pd.DataFrame, pl.DataFrame, pa.table])
+def test_a_lone_row_may_have_none_for_a_number(make, library):
+    X, y = blobs()
+    model = make().fit(pd.DataFrame(X, columns=NAMES), y)
+    row = library({name: [None if name == "c" else 1.0] for name in NAMES})
+    assert_same_scores(scores(model, row), scores(model, np.array([[1, 1, np.nan, 1, 1]])))
 
 
 @each_weighted

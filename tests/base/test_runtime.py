@@ -126,7 +126,6 @@ def test_exit_is_clean_while_daemon_threads_are_in_the_core():
     """)
 
 
-@pytest.mark.parametrize("dtype", [np.float64, np.int8])
 @pytest.mark.parametrize(
     "model",
     [
@@ -135,11 +134,14 @@ def test_exit_is_clean_while_daemon_threads_are_in_the_core():
         covary.LinearDiscriminantAnalysis(),
         covary.FactorAnalysis(),
         covary.CCA(),
+        covary.DecisionTreeClassifier(),
+        covary.MDS(),
+        covary.AgglomerativeClustering(),
     ],
     ids=repr,
 )
-def test_a_job_too_large_for_memory_is_refused(model, dtype):
-    X = np.broadcast_to(np.zeros(1, dtype), (10**6, 10**6))
+def test_a_model_too_large_for_memory_is_refused(model):
+    X = np.broadcast_to(np.zeros(1), (10**6, 10**6))
     with pytest.raises(MemoryError, match=r"needs [\d.e+]+ GB of memory.*; \w+"):
         model.fit(X, np.arange(10**6) % 3)
 

@@ -146,6 +146,7 @@ def test_has_the_same_parameters_methods_and_attributes(ours, theirs):
     expected = {
         covary.CCA: {"n_components": 1},
         covary.MDS: {"init": "random"},
+        covary.LocallyLinearEmbedding: {"n_neighbors": 5},
         covary.GaussianMixture: {"reg_covar": 1e-6},
         covary.SVC: {"probability": "deprecated"},
     }.get(ours, {})

@@ -32,3 +32,15 @@ def test_long_tables_are_cut_only_in_print():
     model = covary.PCA().fit(blobs(90, 60)[0])
     assert "Rotation (first 40 of 60 rows, first 12 of 60 columns)" in str(model.summary())
     assert_array_equal(model.summary()["Rotation"].values, model.components_.T)
+
+
+def test_a_table_becomes_a_frame():
+    model = covary.PCA(2).fit(pd.DataFrame(blobs()[0], columns=[*"abcde"]))
+    assert model.summary()["Rotation"].to_frame().loc["c", "PC2"] == model.components_[1, 2]
+
+
+def test_medoids_show_their_categories():
+    frame = pd.DataFrame({"size": [1, 2, 9], "coat": ["<b>long", "<b>long", None]})
+    summary = covary.KMedoids(2, metric="gower", random_state=0).fit(frame).summary()
+    assert str(summary).splitlines()[-1].split() == ["coat", "<b>long", "nan"]
+    assert "<b>" not in summary._repr_html_()

@@ -1,6 +1,8 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.metrics import confusion_matrix
+from sklearn.model_selection import GridSearchCV
 
 import covary
 from helpers import blobs
@@ -42,3 +44,23 @@ def test_class_weights_are_row_weights_and_survive_saving(name, tmp_path):
     assert covary.load(tmp_path / "model").class_weight == {True: 4}
     with pytest.raises(ValueError, match="class_weight has the keys"):
         MAKERS[name](class_weight={"true": 4}).fit(X, y)
+
+
+def test_mean_cost_weighs_the_confusion_matrix(rng):
+    X, y = blobs(spread=0.5)
+    labels, costs, weights = np.array(["c", "a", "b"])[y], rng.random((3, 3)), rng.random(90)
+    model = covary.LinearDiscriminantAnalysis().fit(X, labels)
+    shares = confusion_matrix(labels, model.predict(X), sample_weight=weights, normalize="all")
+    found = covary.mean_cost(model, X, labels, costs, weights)
+    assert found == pytest.approx(np.sum(shares * costs))
+    with pytest.raises(ValueError, match="must be 3 x 3"):
+        covary.mean_cost(model, X, labels, np.eye(2))
+    with pytest.raises(ValueError, match="label 'z' at row 0"):
+        covary.mean_cost(model, X[:1], ["z"], costs)
+
+
+def test_a_search_by_cost_prefers_the_model_that_knows_the_costs():
+    costs, (X, y) = [[0, 20], [1, 0]], blobs(600, 2, 2, spread=1)
+    model, grid = covary.LinearDiscriminantAnalysis(), {"costs": [None, costs]}
+    assert GridSearchCV(model, grid).fit(X, y).best_index_ == 0
+    assert GridSearchCV(model, grid, scoring=covary.cost_scorer(costs)).fit(X, y).best_index_ == 1

@@ -149,3 +149,20 @@ def test_the_hinge_with_a_free_intercept_is_the_linear_kernels():
     X, y = blobs(300, 4, 2, spread=0.7)
     model = LinearSVC(loss="hinge", intercept_scaling=np.inf, tol=1e-8).fit(X + 1e6, y)
     assert_allclose(model.coef_, SVC(kernel="linear", tol=1e-9).fit(X, y).coef_, atol=1e-5)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, float])
+def test_wide_rows_are_optimal_in_double_precision(dtype):
+    X, y = blobs(1500, 300, 2, spread=0.03)
+    X = X.astype(dtype)
+    model = SVC(C=3).fit(X, y)
+    kernel = pairwise_kernels(X.astype(float), metric="rbf", gamma=model.gamma_)
+    assert model.violation_ == pytest.approx(
+        violation(model, kernel, y, np.full(1500, 3)), abs=1e-9
+    )
+    assert model.violation_ <= 1e-3
+
+
+def test_a_hard_margin_between_classes_that_overlap_warns():
+    with pytest.warns(ConvergenceWarning, match="lower C"):
+        SVC(kernel="linear", C=np.inf).fit([[0], [1], [2], [3]], [0, 1, 0, 1])

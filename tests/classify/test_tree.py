@@ -187,3 +187,21 @@ def test_drawn_columns_depend_on_the_seed_and_skip_constant_ones():
     models = [Tree(max_features=1, random_state=seed).fit(X, y) for seed in range(20)]
     assert {model.tree_.feature[0] for model in models} == {0, 1, 2, 3}
     assert {model.score(X, y) for model in models} == {1}
+
+
+@given(st.integers(0, 999), st.sampled_from([20, 150, 900]))
+def test_columns_sorted_on_demand_give_the_tree_of_their_copies(seed, rows):
+    """Any draw from 40 copies of one column must find that column's best split."""
+    rng = np.random.default_rng(seed)
+    column = np.round(rng.normal(size=(rows, 1)), [0, 1, 9][seed % 3]) + 1e6 * (seed % 2)
+    column[rng.random(rows) < 0.1 * (seed % 5 == 0)] = np.nan
+    y, weights = rng.integers(3, size=rows), rng.integers(1, 3, rows) if seed % 4 == 0 else None
+    drawn = Tree(max_features=2, random_state=seed).fit(column.repeat(40, axis=1), y, weights)
+    assert_array_equal(drawn.tree_.threshold, Tree().fit(column, y, weights).tree_.threshold)
+
+
+def test_infinity_is_found_in_a_column_that_is_never_drawn():
+    X, y = blobs(50, 400)
+    X[7, 333] = np.inf
+    with pytest.raises(ValueError, match="row 7, column 333"):
+        Tree(max_features=1, max_depth=1).fit(X, y)

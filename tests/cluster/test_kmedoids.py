@@ -76,3 +76,8 @@ def test_duplicates_leave_no_cluster_empty():
     with pytest.warns(ConvergenceWarning, match="only 2 distinct rows"):
         model = KMedoids(3).fit(np.c_[[0, 0, 0, 5]])
     assert sorted(set(model.labels_)) == [0, 1, 2]
+
+
+def test_medoids_that_differ_only_in_their_gaps_draw_no_warning():
+    X = [[0, np.nan, 0], [np.nan, 5, 0], [1, 0, 1]]
+    assert sorted(KMedoids(3, metric="gower").fit_predict(X)) == [0, 1, 2]

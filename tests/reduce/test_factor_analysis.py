@@ -312,3 +312,17 @@ def test_summary(complete, from_r, tmp_path):
         assert word in str(summary)
     assert_array_equal(summary["Loadings"].values[:, :3], model.loadings_)
     assert_array_equal(summary["Factor correlations"].values, model.factor_correlation_)
+
+
+def test_ordered_answers_count_by_rank(answers, tmp_path):
+    scale = pd.CategoricalDtype(["never", "rarely", "at times", "often", "always", "ever"], True)
+    codes = np.nan_to_num(answers).astype(int) - 1
+    frame = pd.DataFrame(
+        {i: pd.Categorical.from_codes(own, dtype=scale) for i, own in enumerate(codes.T)}
+    )
+    FactorAnalysis(3, correlation="polychoric").fit(frame).save(tmp_path / "model")
+    expected = FactorAnalysis(3, correlation="polychoric").fit_transform(answers)
+    assert_allclose(covary.load(tmp_path / "model").transform(frame), expected, atol=1e-9)
+    assert covary.parallel_analysis(frame, correlation="polychoric").n_components == 3
+    with pytest.raises(ValueError, match="not numbers"):
+        FactorAnalysis(3).fit(frame)

@@ -136,3 +136,8 @@ def test_copies_count_once_in_lle(rng):
 def test_refusals(model, message):
     with pytest.raises(ValueError, match=message):
         model.fit(roll(30))
+
+
+def test_lle_has_enough_neighbours_by_default():
+    X = make_swiss_roll(2000, noise=0.05, random_state=0)[0]
+    assert manifold.trustworthiness(X, LocallyLinearEmbedding().fit_transform(X)) > 0.98

@@ -10,7 +10,7 @@ namespace covary {
 
 struct LleOptions {
   Index n_components = 2;
-  Index n_neighbors = 5;
+  Index n_neighbors = 0;  ///< 0 is 8 more than `n_components`, or all if there are fewer.
   double reg = 1e-3;      ///< Times its trace, is added to each neighbourhood's Gram matrix.
   bool modified = false;  ///< Several sets of weights for each object (Zhang and Wang 2006).
   Metric metric = {};

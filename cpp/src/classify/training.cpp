@@ -42,8 +42,8 @@ Vector row_weights(const LabelView& labels, Weights weights, const Vector& class
                    bool as_counts) {
   Vector result(weights.begin(), weights.end());
   if (as_counts && !result.empty()) {
-    const double mean = as_eigen(result).sum() / (as_eigen(result).array() > 0).count();
-    if (mean < 1) as_eigen(result) /= mean;
+    const double total = as_eigen(result).sum();
+    as_eigen(result) /= total / observations(total, (as_eigen(result).array() > 0).count());
   }
   if (class_weights.empty()) return result;
   result.resize(labels.size(), 1);

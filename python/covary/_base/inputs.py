@@ -141,8 +141,14 @@ def _frame_cells(frame: Any, name: str) -> Array:
     for label, kind in frame.schema.items():
         if kind.is_numeric() or kind in (nw.Boolean, nw.Object, nw.Unknown):
             continue
-        raise ValueError(
-            f"column {label!r} of {name} holds {kind} values, not numbers; encode or drop it"
+        # pandas gives a column of None the type of text.
+        if frame.get_column(label).null_count() < len(frame):
+            raise ValueError(
+                f"column {label!r} of {name} holds {type(kind).__name__} values, not numbers; drop "
+                "it, or encode it, as TableEncoder does text and categories"
+            )
+        frame = frame.with_columns(
+            nw.new_series(label, np.full(len(frame), np.nan), backend=frame.implementation)
         )
     rows, cols = frame.shape
     core.require_memory(4.0 * rows * cols, f"reading {name}", "pass it in chunks")

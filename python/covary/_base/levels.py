@@ -7,7 +7,7 @@ import numpy as np
 from covary._base.exceptions import ParameterError
 from covary._base.inputs import Cells, as_frame, is_plain_pandas, read_table
 from covary._base.interop import check_same_columns
-from covary._base.types import Doubles, Levels
+from covary._base.types import Array, Doubles, Levels
 
 
 def read_coded(
@@ -50,6 +50,14 @@ def read_mixed(X: Any, categorical: Any) -> tuple[Cells, Levels, list[int]]:
     return cells, levels, nominal_places(levels) + places
 
 
+def read_ranked(X: Any) -> tuple[Cells, Levels]:
+    """Rows with the ranks of any ordered categories, and those categories."""
+    frame = None if is_plain_pandas(X) else as_frame(X)
+    found = [] if frame is None else levels_of(frame, ())
+    levels = [names if names and names[0] == "ordered" else None for names in found or []]
+    return read_coded(X, levels, None), levels if any(levels) else None
+
+
 def nominal_places(levels: Levels) -> list[int]:
     return [place for place, names in enumerate(levels or []) if names and names[0] == "nominal"]
 
@@ -72,25 +80,34 @@ def levels_of(frame: Any, categorical: Any) -> Levels:
     chosen = [column if column in labels else labels[place_of(column)] for column in categorical]
     levels: list[list[str] | None] = []
     for label, kind in frame.schema.items():
-        column = frame.get_column(label).drop_nulls()
+        column = frame.get_column(label)
         if kind == nw.Enum or (kind == nw.Categorical and nw.is_ordered_categorical(column)):
             levels.append(["ordered", *map(_text, column.cat.get_categories().to_list())])
         elif kind in (nw.String, nw.Categorical) or label in chosen:
-            levels.append(["nominal", *sorted(map(_text, column.unique().to_list()))])
+            levels.append(["nominal", *sorted(map(_text, _factorized(column.unique())[1]))])
         else:
             levels.append(None)
     return levels
 
 
+def _factorized(column: Any) -> tuple[Array, list[Any]]:
+    """Each cell's place among the distinct values, or -1 if it is missing; and those values."""
+    if column.implementation.is_pandas():
+        places, distinct = column.to_native().array.factorize()
+        return places, distinct.tolist()
+    cells = column.to_list()
+    values = [value for value in dict.fromkeys(cells) if value is not None]
+    numbers = {value: place for place, value in enumerate(values)} | {None: -1}
+    return np.fromiter(map(numbers.__getitem__, cells), int, len(cells)), values
+
+
 def _codes(column: Any, names: list[str], unranked: float | None) -> Doubles:
-    codes = {name: float(code) for code, name in enumerate(names[1:])}
-    is_present = ~column.is_null().to_numpy()
-    values = column.drop_nulls().to_list()
-    found = {value: codes.get(_text(value), -1.0) for value in set(values)}
-    if names[0] == "ordered" and (unknown := [value for value, code in found.items() if code < 0]):
-        if unranked is None:
-            raise ValueError(f"the ordered column {column.name!r} has no category {unknown[0]!r}")
-        found |= dict.fromkeys(unknown, unranked)
-    result = np.full(len(column), np.nan)
-    result[is_present] = [found[value] for value in values]
-    return result
+    known = {name: float(code) for code, name in enumerate(names[1:])}
+    places, values = _factorized(column)
+    unseen = unranked if names[0] == "ordered" else -1.0
+    codes = [known.get(_text(value), unseen) for value in values]
+    if None in codes:
+        raise ValueError(
+            f"the ordered column {column.name!r} has no category {values[codes.index(None)]!r}"
+        )
+    return np.array([*codes, np.nan], float).take(places)

@@ -10,7 +10,10 @@ _MAX_COLUMNS = 12
 
 
 class Table:
-    """Numbers with a title and with names for their rows and columns."""
+    """Numbers with a title and with names for their rows and columns.
+
+    Where `categories` has a list for a row, its numbers are places in that list.
+    """
 
     def __init__(
         self,
@@ -19,12 +22,20 @@ class Table:
         columns: Sequence[str],
         values: Any,
         decimals: int | None = None,
+        categories: Sequence[Sequence[str] | None] = (),
     ) -> None:
         self.title = title
         self._decimals = decimals
+        self._categories = dict(enumerate(categories))
         self.rows = list(rows)
         self.columns = list(columns)
         self.values = np.asarray(values, dtype=float).reshape(len(rows), len(columns))
+
+    def to_frame(self) -> Any:
+        """The numbers as a pandas frame."""
+        import pandas as pd
+
+        return pd.DataFrame(self.values, self.rows, self.columns, copy=True)
 
     def _heading(self) -> str:
         sizes = [(len(self.rows), _MAX_ROWS, "rows"), (len(self.columns), _MAX_COLUMNS, "columns")]
@@ -32,13 +43,15 @@ class Table:
         return f"{self.title} ({', '.join(cuts)})" if cuts else self.title
 
     def _cells(self) -> list[list[str]]:
-        def text(value: float) -> str:
+        def text(row: int, value: float) -> str:
+            if (names := self._categories.get(row)) and not np.isnan(value):
+                return names[int(value)] if 0 <= value < len(names) else "?"
             if self._decimals is not None:
                 return f"{value:z.{self._decimals}f}"
             return f"{value:,.0f}" if 1e4 <= abs(value) < 1e12 else f"{value:.5g}"
 
         shown = self.values[:_MAX_ROWS, :_MAX_COLUMNS]
-        body = [[name, *map(text, row)] for name, row in zip(self.rows, shown, strict=False)]
+        body = [[self.rows[i], *(text(i, value) for value in row)] for i, row in enumerate(shown)]
         return [["", *self.columns[:_MAX_COLUMNS]], *body]
 
     def __repr__(self) -> str:

@@ -1,5 +1,6 @@
 """Classification."""
 
+from covary.classify._costs import cost_scorer, mean_cost
 from covary.classify._lda import LinearDiscriminantAnalysis
 from covary.classify._linear_svc import LinearSVC
 from covary.classify._network import MLPClassifier
@@ -14,4 +15,6 @@ __all__ = [
     "LinearSVC",
     "MLPClassifier",
     "QuadraticDiscriminantAnalysis",
+    "cost_scorer",
+    "mean_cost",
 ]

@@ -146,11 +146,18 @@ class KMedoids(OnObjects[core.KMedoids], Prototypes[core.KMedoids]):
         cells = np.column_stack([self.medoid_indices_, sizes, model.field("within") / sizes])
         tables = [Table("Clusters", names, ["Medoid", "Size", "Mean dissimilarity"], cells)]
         if (centers := self.cluster_centers_) is not None:
-            tables.append(Table("Medoids", self._column_names(), names, centers.T))
+            known = [levels and levels[1:] for levels in self._levels or []]
+            tables.append(
+                Table("Medoids", self._column_names(), names, centers.T, categories=known)
+            )
         return Summary(lines, tables)
 
     def _warn(self) -> None:
-        if (distinct := self._fitted().field("distinct_medoids")) < self.n_clusters:
+        # Rows with gaps can be at distance 0 without being copies.
+        has_gaps = (self._fitted().field("centers") == _MISSING_CELL).any()
+        if (
+            distinct := self._fitted().field("distinct_medoids")
+        ) < self.n_clusters and not has_gaps:
             warn(
                 ConvergenceWarning,
                 f"X has only {distinct} distinct rows, fewer than n_clusters={self.n_clusters}, "

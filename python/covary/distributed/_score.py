@@ -28,10 +28,7 @@ def transform(model: Any, X: Any) -> Any:
 
 def _apply(model: Any, method: str, X: Any) -> Any:
     getattr(model, method)
-    X, steps = whole_rows(X), as_pipeline(model)._active()
-    as_pipeline(model)._check_steps()
-    for step in steps:
-        step._fitted()
+    X, steps = whole_rows(X), as_pipeline(model)._fitted_steps()
     if labels_of(X) is not None and steps[0]._columns is not None:
         check_same_columns(steps[0]._columns, [str(label) for label in X.columns])
     is_array = isinstance(X, da.Array)

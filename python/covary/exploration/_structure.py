@@ -1,6 +1,5 @@
 """The sections on dimensions, clusters, outliers and views."""
 
-from statistics import NormalDist
 from typing import Any
 
 import numpy as np
@@ -8,6 +7,7 @@ import numpy as np
 from covary._base.inputs import Cells
 from covary._base.summary import Table, numbered
 from covary._base.types import Array, Doubles
+from covary._native import core
 from covary.cluster import ModelBasedClustering
 from covary.exploration._report import Section
 from covary.exploration._study import Study, counted, listed
@@ -174,33 +174,19 @@ def find_clusters(study: Study, views: list[Doubles]) -> Section:
 
 
 def find_outliers(study: Study) -> Section:
-    """The cube root of a squared Mahalanobis distance is near normal. Its centre and spread are
-    taken from the rows themselves, and the covariance from those that are not too far.
-    """
     if len(study.measures) == 0:
         return Section("Outliers", _TOO_FEW)
-    rows, labels = study.scaled[:, study.measures], study.report.cluster_labels
-    if labels is not None:
-        for cluster in np.unique(labels):
-            rows[labels == cluster] -= np.median(rows[labels == cluster][:_MOST_MAPPED], axis=0)
-    bar, is_near = NormalDist().inv_cdf(1 - 0.002 / len(rows)), np.ones(len(rows), bool)
-    for _ in range(2):
-        if len(rows) < 10 * rows.shape[1]:
-            squares = np.sum((rows - np.median(rows, axis=0)) ** 2, axis=1)
-        else:
-            pca = PCA().fit(rows[study.draw(np.flatnonzero(is_near), 50_000)])
-            squares = pca.hotelling_t2(rows)
-        roots = np.cbrt(squares)
-        middle, high = np.quantile(roots, [0.5, NormalDist().cdf(1.2)])
-        spread = max((high - middle) / 1.2, middle * np.sqrt(2 / 9 / rows.shape[1]) * 0.8, 1e-9)
-        distances = (roots - middle) / spread
-        is_near = distances < bar
-    far = np.flatnonzero(~is_near)
-    far = study.report.outliers = far[np.argsort(-distances[far])]
+    rows, clusters = study.scaled[:, study.measures], study.report.cluster_labels
+    labels = np.zeros(len(rows), np.int32) if clusters is None else clusters.astype(np.int32)
+    far, centers = core.find_outliers(rows, labels, labels.max() + 1, study.seed)
+    study.report.outliers = far
     if len(far) == 0:
         return Section("Outliers", "No row lies far from the others.")
     names = [study.names[i] for i in study.measures]
-    notes = [f"Row {row}, in standard deviations: {_leading(names, rows[row])}." for row in far[:5]]
+    notes = [
+        f"Row {row}, in standard deviations: {_leading(names, rows[row] - centers[labels[row]])}."
+        for row in far[:5]
+    ]
     finding = (
         f"{counted(len(far), 'row')} far from the others, by Mahalanobis distance: {listed(far)}."
     )

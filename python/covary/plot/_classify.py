@@ -17,7 +17,7 @@ from covary.plot._draw import (
     plain,
     scatter_groups,
 )
-from covary.plot._plane import Columns, Grid, Table, class_plane
+from covary.plot._plane import Columns, Grid, Table, as_numbers, class_plane
 
 _MAX_COUNTED_CLASSES = 20
 
@@ -28,6 +28,7 @@ def classes(model: Any, X: Any, y: Any, *, columns: Columns = None, ax: Axes | N
     The plane is that of two `columns` if given; else LDA's discriminants, or for another
     classifier the principal components.
     """
+    model, X = as_numbers(model, X)
     predicted = np.asarray(model.predict(X))
     truth = labels_for(y, len(predicted))
     (points, names, _), ax = class_plane(model, Table.of(model, X), columns), axes(ax)
@@ -54,6 +55,7 @@ def decision_regions(
     The plane is chosen as in `classes`. Rows off the plane may be given another class than the
     region that they are drawn in.
     """
+    model, X = as_numbers(model, X)
     predicted, table = np.asarray(model.predict(X)), Table.of(model, X)
     labels = predicted if y is None else labels_for(y, len(predicted))
     points, names, directions = class_plane(model, table, columns)

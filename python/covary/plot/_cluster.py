@@ -21,17 +21,18 @@ from covary.plot._draw import (
     plain,
     scatter_groups,
 )
-from covary.plot._plane import Table, principal_plane, regression
+from covary.plot._plane import Table, gower_plane, last_step, principal_plane, regression
 
 
 def clusters(model: Any, X: Any, *, ax: Axes | None = None) -> Axes:
     """The rows by cluster on two principal components (or on two columns), with the centres.
 
     A mixture's components have ellipses at two standard deviations. For a model with no `predict`,
-    X is its training rows.
+    X is its training rows. A pipeline is drawn as its last step sees the rows, and a model with
+    Gower's metric on a map of its distances.
     """
     ax = axes(ax)
-    labels, points, centers = _draw_plane(model, X, ax)
+    labels, points, centers = _draw_plane(*last_step(model, X), ax)
     lines = scatter_groups(ax, points, labels, range(max(len(centers), labels.max() + 1)))
     if len(centers):
         lines += ax.plot(*centers.T, "kX", ms=10, mec="white", label="centre", zorder=4)
@@ -64,7 +65,10 @@ def _draw_plane(model: Any, X: Any, ax: Axes) -> tuple[Array, Array, Array]:
         raise ValueError("the model has only dissimilarities; draw its labels on a map of them")
     if isinstance(model, Mixture):
         table.rows = np.where(np.isnan(table.rows), centers[labels], table.rows)
-    places, names = principal_plane(table, centers)
+    if getattr(model, "metric", None) == "gower":
+        places, names = gower_plane(model, np.vstack([table.rows, centers]))
+    else:
+        places, names = principal_plane(table, centers)
     points, centers = places[: len(labels)], places[len(labels) :]
     label_axes(ax, names)
     if isinstance(model, Mixture):

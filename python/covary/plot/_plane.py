@@ -6,10 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from covary._base.inputs import as_frame, read_table
+from covary._base.inputs import Cells, as_frame, read_table
+from covary._base.levels import nominal_places, read_coded
 from covary._base.types import Array
 from covary.classify import LinearDiscriminantAnalysis
-from covary.reduce import PCA, FactorAnalysis
+from covary.prepare import Pipeline, TableEncoder
+from covary.reduce import PCA, ClassicalMDS, FactorAnalysis
 
 Columns = tuple[int | str, int | str] | None
 
@@ -21,7 +23,7 @@ class Table:
 
     @classmethod
     def of(cls, model: Any, X: Any) -> "Table":
-        rows, labels = read_table(X)
+        rows, labels = read_coded(X, getattr(model, "_levels", None), None)
         if labels is None:
             labels = list(getattr(model, "feature_names_in_", []))
         return cls(rows, [str(name) for name in labels] or [f"x{i}" for i in range(rows.shape[1])])
@@ -32,6 +34,37 @@ class Table:
         if isinstance(column, str) or not 0 <= column < len(self.names):
             raise ValueError(f"X has no column {column!r}")
         return column
+
+
+def after_steps(model: Pipeline, X: Any, count: int) -> tuple[Any, Any]:
+    """The rest of a pipeline, and the rows as its first `count` steps leave them."""
+    steps = model._named_active()
+    first, rest = Pipeline(steps[:count]), steps[count:]
+    if not count:
+        return steps[0][1], X
+    rows = read_table(first.transform(X), takes_missing=True)[0]
+    names = first.get_feature_names_out().tolist()
+    return Pipeline(rest) if len(rest) > 1 else rest[0][1], Cells(rows, names)
+
+
+def last_step(model: Any, X: Any) -> tuple[Any, Any]:
+    if not isinstance(model, Pipeline):
+        return model, X
+    return after_steps(model, X, len(model._active()) - 1)
+
+
+def as_numbers(model: Any, X: Any) -> tuple[Any, Any]:
+    """Without any `TableEncoder` at the start, whose input has no plane of its own."""
+    encodes = isinstance(model, Pipeline) and isinstance(model._active()[0], TableEncoder)
+    return after_steps(model, X, 1) if encodes else (model, X)
+
+
+def gower_plane(model: Any, rows: Array) -> tuple[Array, list[str]]:
+    """Classical scaling of coded rows, for a model with Gower's metric."""
+    given = model.metric_params or {}
+    options = given if model._levels is None else {"categorical": nominal_places(model._levels)}
+    scaling = ClassicalMDS(metric="gower", metric_params=options, n_landmarks=1000, random_state=0)
+    return scaling.fit(rows).embedding_, ["Axis 1 of Gower's distances", "Axis 2"]
 
 
 def component_names(model: Any) -> list[str]:

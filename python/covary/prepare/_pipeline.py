@@ -10,7 +10,7 @@ from covary._base import interop, storage
 from covary._base.estimator import Estimator
 from covary._base.exceptions import ParameterError, name_columns
 from covary._base.inputs import Cells, read_table
-from covary._base.summary import Summary, Table
+from covary._base.summary import Summary
 from covary._base.types import Array
 from covary._native import core
 
@@ -178,7 +178,9 @@ class Pipeline:
         for name, step in self._named_active():
             own = step.summary()
             lines += [f"{name}: {line}" for line in own.lines]
-            tables += [Table(f"{name}: {t.title}", t.rows, t.columns, t.values) for t in own.tables]
+            for table in own.tables:
+                table.title = f"{name}: {table.title}"
+                tables.append(table)
         return Summary(lines, tables)
 
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -220,6 +222,12 @@ class Pipeline:
                 )
             if not hasattr(step, "transform") and name != steps[-1][0]:
                 raise ParameterError(f"the step {name!r} has no transform, so it must be the last")
+
+    def _fitted_steps(self) -> list[Any]:
+        self._check_steps()
+        for step in self._active():
+            step._fitted()
+        return self._active()
 
     def _drafts(self) -> Iterator[tuple[str, Any]]:
         """Copies of the steps to fit. The steps take their state once all have been fitted."""
@@ -264,9 +272,7 @@ class Pipeline:
         models = [getattr(step, "_model", None) for _, step in self.steps]
         native = self._native
         if native is None or len(models) != len(native[0]) or not all(map(is_, models, native[0])):
-            self._check_steps()
-            for step in self._active():
-                step._fitted()
+            self._fitted_steps()
             native = self._native = models, core.Scorer(storage.steps_to_file(self._named_active()))
         try:
             result = method(native[1], X, *arguments)

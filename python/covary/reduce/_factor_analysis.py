@@ -12,6 +12,7 @@ from covary._base.exceptions import (
     warn,
 )
 from covary._base.inputs import read_numbers, read_weights
+from covary._base.levels import read_coded, read_ranked
 from covary._base.parameters import (
     ARRAY,
     BOOLEAN,
@@ -188,7 +189,8 @@ class FactorAnalysis(FactorModel[core.FactorAnalysis]):
             arguments = cells, self._options(covariance), center, n_samples or 0
             return observed(self.verbose, core.fit_factor_analysis_from_covariance, *arguments)
 
-        return self._fit_covariance(covariance, mean, fit)._warn()
+        self._fit_covariance(covariance, mean, fit)._levels = None
+        return self._warn()
 
     def summary(self) -> Summary:
         """The loadings, the variance explained, and the tests, as from R's `factanal` and `fa`."""
@@ -247,7 +249,14 @@ class FactorAnalysis(FactorModel[core.FactorAnalysis]):
             arguments = earlier, rows, self._options(X), read_weights(weights, len(rows))
             return observed(self.verbose, core.fit_factor_analysis, *arguments)
 
-        return self._fit(X, fit, partial)
+        if partial:
+            return self._fit(X, fit, partial)
+        cells, levels = read_ranked(X) if self.correlation == "polychoric" else (X, None)
+        self._fit(cells, fit)._levels = levels
+        return self
+
+    def _read(self, X: Any) -> Floats:
+        return super()._read(read_coded(X, self._levels, self._columns) if self._levels else X)
 
     def _notes(self) -> list[tuple[type[Warning], str]]:
         """What a reader of the model must know, for warnings and for the summary."""

@@ -20,7 +20,8 @@ class LocallyLinearEmbedding(Map[core.Lle]):
 
     Parameters
     ----------
-    n_neighbors : int, default=5
+    n_neighbors : int or "auto", default="auto"
+        "auto" is 8 more than `n_components`. With fewer, the axes are often mere spikes.
     n_components : int, default=2
     reg : float, default=1e-3
         Times its trace, is added to each neighbourhood's Gram matrix.
@@ -54,7 +55,7 @@ class LocallyLinearEmbedding(Map[core.Lle]):
     _rules: ClassVar[dict[str, Rule]] = {
         **Map._rules,
         **ROUTES,
-        "n_neighbors": integer(1),
+        "n_neighbors": integer(1) | one_of("auto"),
         "reg": real(0),
         "tol": real(0),
         "max_iter": integer(1),
@@ -69,7 +70,7 @@ class LocallyLinearEmbedding(Map[core.Lle]):
     def __init__(
         self,
         *,
-        n_neighbors: int = 5,
+        n_neighbors: int | str = "auto",
         n_components: int = 2,
         reg: float = 1e-3,
         eigen_solver: str = "auto",
@@ -114,7 +115,8 @@ class LocallyLinearEmbedding(Map[core.Lle]):
         return Summary(lines, [Table("Axes", ["Error"], self._axis_names(), field("errors"))])
 
     def _solve(self, rows: Floats, metric: "_Metric") -> core.Lle:
-        options = self.n_components, self.n_neighbors, self.reg, self.method == "modified"
+        neighbors = 0 if isinstance(self.n_neighbors, str) else self.n_neighbors
+        options = self.n_components, neighbors, self.reg, self.method == "modified"
         return core.fit_lle(rows, metric, *options)
 
     def _warn(self) -> None:

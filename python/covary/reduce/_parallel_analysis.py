@@ -2,6 +2,7 @@ from typing import Any, NamedTuple
 
 from covary._base.exceptions import naming_columns
 from covary._base.inputs import read_table
+from covary._base.levels import read_ranked
 from covary._base.parameters import (
     BOOLEAN,
     NONE,
@@ -79,7 +80,7 @@ def parallel_analysis(
     5
     """
     check_arguments("parallel_analysis", _RULES, {k: v for k, v in locals().items() if k != "X"})
-    rows, labels = read_table(X, "X", takes_missing=True)
+    rows, labels = read_table(read_ranked(X)[0] if correlation == "polychoric" else X, "X", True)
     options = n_iter, quantile, scale, correlation == "polychoric", permute
     with naming_columns(labels):
         found = core.parallel_analysis(rows, n_samples, *options, seed_from(random_state))

@@ -21,7 +21,7 @@ class Errors {
   Errors(const TrainingSet& set, Neighbors neighbors, const LleOptions& options)
       : neighbors_(std::move(neighbors)), weights_(set.size()) {
     const LocalWeights local(set, options.reg);
-    const double cycles = std::pow(options.n_neighbors, 2) *
+    const double cycles = std::pow(neighbors_.starts[1], 2) *
                           (options.modified ? 200 : 20 + set.objects().rows.cols() / 8.0);
     const auto for_each_object = [&](auto visit) {
       parallel_blocks(set.size(), block_rows, cycles, [&](Range rows) {
@@ -160,8 +160,12 @@ Places earliest_copies(const Neighbors& neighbors) {
 
 Lle fit_lle(const DataView& data, const LleOptions& options) {
   TrainingSet all(data, options.metric);
-  const Index wanted = options.n_neighbors;
   check_map_size(all.size(), options.n_components);
+  // With only a few spare neighbours, small groups of objects take the axes for themselves.
+  const auto neighbors_among = [&](Index size) {
+    return options.n_neighbors ? options.n_neighbors : std::min(options.n_components + 8, size - 1);
+  };
+  Index wanted = neighbors_among(all.size());
   check_at_least("reg", options.reg, 0);
   if (wanted < 1 || wanted >= all.size()) {
     fail({"n_neighbors=", wanted, " must be at least 1 and below n_samples=", all.size()});
@@ -181,7 +185,8 @@ Lle fit_lle(const DataView& data, const LleOptions& options) {
     if (copies[row] == std::ssize(model.distinct)) model.distinct.push_back(row);
   }
   const Index size = std::ssize(model.distinct);
-  if (size <= std::max(wanted, options.n_components)) {
+  wanted = neighbors_among(size);
+  if (size <= std::max(wanted, options.n_components + (options.modified && !options.n_neighbors))) {
     fail(ErrorKind::degenerate, {"without their duplicates there are only ", size,
                                  " distinct rows, and n_neighbors and n_components must be fewer"});
   }
