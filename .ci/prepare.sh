@@ -16,3 +16,11 @@ enter_environment() {
   python3 -m venv "$work/$1"
   . "$work/$1/bin/activate"
 }
+
+# Installs the requirements of one of the package's extras, and any further ones, without the package.
+install_extra() {
+  python -c "
+import tomllib
+print(*tomllib.load(open('pyproject.toml', 'rb'))['project']['optional-dependencies']['$1'])
+" | xargs pip install -q "${@:2}"
+}

@@ -4,6 +4,7 @@ import argparse
 import json
 import pickle
 import re
+import signal
 import subprocess
 import sys
 import tempfile
@@ -18,13 +19,16 @@ ROOT = Path(__file__).parent.parent
 TIME_LIMIT = 40  # Seconds for one peer's whole process.
 
 
-def run_contender(case: Case, contender: str, data_file: Path) -> dict[str, Any]:
+def run_contender(case: Case, contender: str, data_file: Path, patience: float) -> dict[str, Any]:
     command = [sys.executable, "-m", "bench.measure", case.name, contender, str(data_file)]
+    command.append(str(patience))
     limit = TIME_LIMIT if len(case.contenders) > 1 else None
     try:
         done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, timeout=limit)
     except subprocess.TimeoutExpired:
         return {"failure": f"over {TIME_LIMIT} s"}
+    if sys.platform != "win32" and done.returncode == -signal.SIGALRM:
+        return {"failure": f"slower than another peer, over {patience:.1f} s"}
     if done.returncode:
         return {"failure": done.stderr.strip().rpartition("\n")[2] or f"exit {done.returncode}"}
     return json.loads(done.stdout.splitlines()[-1])
@@ -36,10 +40,13 @@ def race(case: Case, only: list[str] | None) -> report.Race:
     with tempfile.TemporaryDirectory() as folder:
         data_file = Path(folder) / "data"
         data_file.write_bytes(pickle.dumps(case.data()))
-        for contender in case.contenders:
+        for contender in sorted(case.contenders, key=lambda name: name.startswith("sklearn")):
             if only is not None and contender not in ["covary", *only]:
                 continue
-            result = run_contender(case, contender, data_file)
+            # Only the fastest peer counts, so one that is clearly slower is not waited for.
+            times = (found["seconds"] for name, found in results.items() if name != "covary")
+            patience = min((1 + 2 * seconds for seconds in times), default=0)
+            result = run_contender(case, contender, data_file, patience)
             if "seconds" in result:
                 results[contender] = result
                 note = f"{report.duration(result['seconds'])}, loss {result['loss']:.7g}"

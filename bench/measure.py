@@ -3,6 +3,7 @@
 import json
 import pickle
 import re
+import signal
 import statistics
 import sys
 import time
@@ -55,7 +56,7 @@ def median_seconds(run: Callable[[int], Any], seeds: int) -> float:
     return statistics.median(rounds)
 
 
-def measure(name: str, contender: str, data_file: str) -> dict[str, Any]:
+def measure(name: str, contender: str, data_file: str, patience: str) -> dict[str, Any]:
     case, data = CASES[name], pickle.loads(Path(data_file).read_bytes())
     try:
         run = case.contenders[contender](data)
@@ -64,7 +65,11 @@ def measure(name: str, contender: str, data_file: str) -> dict[str, Any]:
     if isinstance(run, RCall):
         seconds, result = run.timed(SECONDS, SLOW)
         return {"seconds": seconds, "memory": None, "loss": float(case.loss(data, result))}
+    if sys.platform != "win32":  # The alarm ends the process. A patience of 0 sets none.
+        signal.setitimer(signal.ITIMER_REAL, float(patience))
     seconds, memory, result = first_call(run)
+    if sys.platform != "win32":
+        signal.setitimer(signal.ITIMER_REAL, 0)
     if seconds >= SLOW and case.seeds == 1:
         return {"seconds": seconds, "memory": memory, "loss": float(case.loss(data, result))}
     del result

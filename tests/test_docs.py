@@ -35,6 +35,7 @@ def test_python_m_covary(tmp_path):
 def test_example_saves_its_figure(script, tmp_path):
     runpy.run_path(str(script))
     assert plt.imread(tmp_path / f"{script.stem}.png").std() > 0
+    assert (ROOT / f"docs/images/{script.stem}.png").exists()  # For the gallery.
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -46,12 +47,19 @@ def test_snippets_run_and_links_lead_somewhere(page):
     assert [link for link in links if not (page.parent / link).exists()] == []
 
 
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_cpp_and_cmake_snippets_come_from_the_programs_that_ci_builds(page):
+    built = "".join(file.read_text() for file in (ROOT / "docs/examples/embed").iterdir())
+    for snippet in re.findall(r"```(?:cpp|c|cmake)\n(.*?)```", page.read_text("utf-8"), re.DOTALL):
+        assert [line for line in snippet.splitlines() if line not in built] == []
+
+
 @pytest.mark.parametrize(
     "kind",
     [type(make()) for make in MAKERS.values()]
     + [covary.rotate, covary.parallel_analysis, covary.procrustes, covary.pairwise_distances]
     + [covary.linkage, covary.silhouette_score, covary.Pipeline, covary.Tour, covary.explore]
-    + [covary.distributed.fit],
+    + [covary.distributed.fit, covary.mean_cost],
 )
 def test_docstring_examples(kind):
     results = doctest.testmod(sys.modules[kind.__module__])

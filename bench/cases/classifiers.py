@@ -91,7 +91,11 @@ CASES = [
     case("Tree", "overlap 30000x20", 5, criterion="entropy", class_weight="balanced"),
     *(case("SVC", recipe) for recipe in ("overlap 250x4", "digits", "landsat", "mnist")),
     *(case("SVC", recipe) for recipe in ("overlap 15000x2", "overlap 20000x20", "noise 6000x30")),
-    case("SVC", "overlap 10000x300 f32"),
+    *(
+        case("SVC", recipe)
+        for recipe in ("overlap 10000x300 f32", "noise 2000x2000 f32", "overlap 250x2000")
+    ),
+    case("SVC", "overlap 3000x20", 3, kernel="poly"),
     case("SVC", "overlap 15000x16", 26),
     case("SVC", "overlap 10000x20", C=100.0),
     case("SVC", "overlap 5000x20", kernel="linear"),

@@ -43,27 +43,28 @@ def distance_case(metric: str, recipe: str) -> Case:
     return Case(name, partial(data.make, recipe), contenders, partial(error, metric), 2)
 
 
-def ours(given: Data) -> Any:
+def ours(count: int, given: Data) -> Any:
     from covary import nearest_neighbors
 
-    return lambda seed: nearest_neighbors(given.X, n_neighbors=10)[0]
+    return lambda seed: nearest_neighbors(given.X, n_neighbors=count)[0]
 
 
-def by_sklearn(given: Data) -> Any:
+def by_sklearn(count: int, given: Data) -> Any:
     from sklearn.neighbors import NearestNeighbors
 
-    return lambda seed: NearestNeighbors(n_neighbors=10, n_jobs=-1).fit(given.X).kneighbors()[0]
+    return lambda seed: NearestNeighbors(n_neighbors=count, n_jobs=-1).fit(given.X).kneighbors()[0]
 
 
-def by_tree(given: Data) -> Any:
+def by_tree(count: int, given: Data) -> Any:
     from scipy.spatial import KDTree
 
-    return lambda seed: KDTree(given.X).query(given.X, 11, workers=-1)[0][:, 1:]
+    return lambda seed: KDTree(given.X).query(given.X, count + 1, workers=-1)[0][:, 1:]
 
 
-def neighbor_case(recipe: str, has_tree: bool) -> Case:
-    contenders = {"covary": ours, "sklearn": by_sklearn} | ({"scipy": by_tree} if has_tree else {})
-    name = f"nearest_neighbors(10), {recipe}"
+def neighbor_case(recipe: str, has_tree: bool, count: int = 10) -> Case:
+    searches = {"covary": ours, "sklearn": by_sklearn} | ({"scipy": by_tree} if has_tree else {})
+    contenders: dict[str, Contender] = {name: partial(own, count) for name, own in searches.items()}
+    name = f"nearest_neighbors({count}), {recipe}"
     return Case(name, partial(data.make, recipe), contenders, lambda _, found: found.mean(), 2)
 
 
@@ -72,6 +73,7 @@ CASES = [
     distance_case("euclidean", "landsat"),
     distance_case("euclidean", "noise 2000x784"),
     distance_case("cosine", "noise 3000x100 f32"),
+    distance_case("cosine", "survey 1500x2000 f32"),
     distance_case("cityblock", "digits"),
     distance_case("braycurtis", "digits"),
     neighbor_case("noise 500x4", True),
@@ -80,4 +82,5 @@ CASES = [
     neighbor_case("landsat", True),
     neighbor_case("noise 20000x50 f32", False),
     neighbor_case("mnist", False),
+    neighbor_case("blobs 5000x20", False, 100),
 ]

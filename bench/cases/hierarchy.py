@@ -55,7 +55,8 @@ CASES = [
         for recipe in ("overlap 200x4", "landsat", "overlap 8000x10", "noise 2000x500")
     ),
     case("complete", "digits"),
-    case("centroid", "landsat"),
+    *(case("centroid", recipe) for recipe in ("overlap 200x4", "landsat")),
+    case("average", "ratings 200x30 frame"),
     *(case(method, "overlap 6000x10", is_given=True) for method in ("single", "average", "ward")),
     case("single", "overlap 2000x2"),
     case("single", "overlap 500000x2"),

@@ -59,6 +59,8 @@ def case(
 
 CASES = [
     case("overlap 200x4", 3, goal=2, seeds=30),
+    case("overlap 200x2000", 10, goal=2),
+    case("overlap 10000000x2 f32", 8, seeds=2),
     case("cancer", 2, goal=2, seeds=30),
     case("digits", 10, seeds=30),
     case("landsat", 3, seeds=30),

@@ -42,6 +42,7 @@ def case(recipe: str, count: int, goal: float = 2) -> Case:
 
 CASES = [
     case("factors 200x10", 2),
+    case("factors 10000000x4 f32", 2),
     case("cancer", 2),
     case("digits", 10),
     case("landsat", 3),
