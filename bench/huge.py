@@ -1,4 +1,4 @@
-"""Fits and scores more than 2^31 cells, and checks the results. Needs 12 GB of memory.
+"""Fits and scores more than 2^31 cells, and checks the results. Needs 22 GB of memory.
 
 The rows are copies of one block, so each fit must agree with the fit to that block alone.
 """
@@ -17,14 +17,15 @@ COPIES = 2**31 // BLOCK.X.size + 20
 START = np.array([BLOCK.X[BLOCK.y == k].mean(axis=0) for k in range(3)])
 #: A model, the method to compare, and the mean difference that is allowed.
 CASES = [
+    (covary.StandardScaler(), "transform", 1e-4),
     (covary.PCA(2), "transform", 1e-4),
     (covary.ProbabilisticPCA(2), "score_samples", 1e-4),
     (covary.FactorAnalysis(2), "score_samples", 1e-4),
     (covary.KMeans(3, init=START, tol=0), "predict", 0),
-    (covary.KMedoids(3, method="clara", random_state=0), "predict", None),
     (covary.GaussianMixture(3, covariance_type="diag", means_init=START), "score_samples", 1e-2),
     (covary.LinearDiscriminantAnalysis(), "predict", 1e-3),
     (covary.QuadraticDiscriminantAnalysis(), "predict", 1e-3),
+    (covary.DecisionTreeClassifier(max_depth=2), "predict", 0),
     (covary.LinearSVC(), "predict", 1e-3),
     (covary.MLPClassifier((8,), max_iter=1, batch_size=4096, random_state=0), "predict", None),
     (covary.PrincipalCurve(max_iter=2), "transform", None),
