@@ -63,6 +63,18 @@ EDGES = {
             "span 0": "ProjectionPursuit",
         },
     ),
+    "ill-conditioned": (
+        np.vander(np.linspace(0, 1, 90), 14)[:, :-1],
+        Y,
+        {"is singular": QDA},
+    ),
+    "a long chain": (np.c_[np.arange(1500.0) ** 2, np.arange(1500) % 7], np.arange(1500) % 2, {}),
+    "far pieces": (X + 1e6 * Y[:, None], Y, {}),
+    "one far row": (
+        np.r_[X[1:], [[1e15] * 5]],
+        Y,
+        {"span 1": "ProjectionPursuit", "is singular": QDA},
+    ),
     "booleans": (X > 0, Y, {"constant": QDA}),
     "units far apart": (X * [1e-12, 1, 1e12, 1e6, 1e-6], Y, {}),
     "large": (X * 1e90, Y, {}),

@@ -8,7 +8,7 @@ import pytest
 import scipy.sparse
 from hypothesis import given
 from hypothesis import strategies as st
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal
 
 import covary
 from helpers import (
@@ -17,6 +17,7 @@ from helpers import (
     any_factors,
     assert_same_scores,
     blobs,
+    each,
     each_estimator,
     each_scorer,
     each_stream,
@@ -129,6 +130,25 @@ def test_a_shift_changes_nothing(make):
     if "impute" in shifted or hasattr(make(), "fill"):
         shifted["impute" if "impute" in shifted else "transform"] -= 2**30
     assert_same_scores(shifted, scores(make().fit(X, y), X), 1e-5)
+
+
+# A penalty is in the columns' units.
+@each(lambda model: not {"alpha", "intercept_scaling"} & model.get_params().keys())
+@pytest.mark.parametrize("unit", [2.0**-40, 2.0**40])
+def test_a_change_of_unit_only_rescales(make, unit):
+    X, y = blobs(spread=1)
+    before, after = (scores(make().fit(rows, y), rows) for rows in (X, X * unit))
+    for name in before.keys() & {"predict", "predict_proba", "transform", "tree"}:
+        ratios = np.ptp(after[name], axis=0) / np.ptp(before[name], axis=0)
+        powers = np.round(np.log(ratios) / np.log(unit))
+        assert_allclose(after[name] / unit**powers, before[name], atol=1e-5, err_msg=name)
+
+
+@each(lambda model: hasattr(model, "predict_proba"))
+def test_with_no_costs_the_prediction_is_the_likeliest(make):
+    X, y = blobs(300, spread=0.3)
+    model = make().set_params(costs=None) if hasattr(make(), "costs") else make()
+    assert_array_equal(model.fit(X, y).predict(X), model.predict_proba(X).argmax(axis=1))
 
 
 @each_weighted_exactly

@@ -1,3 +1,4 @@
+import multiprocessing
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
@@ -49,6 +50,20 @@ def test_calls_from_several_threads_at_once(make):
 
 
 @pytest.mark.usefixtures("restore_threads")
+@linux_only
+@each_estimator
+@pytest.mark.filterwarnings("ignore:.*multi-threaded:DeprecationWarning")
+def test_a_forked_child_fits_the_same_model(make):
+    X, y = affordable(make, *blobs(5000, 20))
+    expected = scores(make().fit(X, y), X)
+    child = multiprocessing.get_context("fork").Process(
+        target=lambda: assert_same_scores(scores(make().fit(X, y), X), expected), daemon=True
+    )
+    child.start()
+    child.join(60)
+    assert child.exitcode == 0
+
+
 def test_thread_count_settings():
     covary.set_num_threads(3)
     assert covary.get_num_threads() == covary.build_info()["num_threads"] == 3

@@ -87,6 +87,16 @@ void prefetch_listed(const MatrixView<const In>& data, RowSet rows, Range positi
   }
 }
 
+/// The first `count` rows of the transpose. The shuffles for those past `Most` are compiled away.
+template <Index Most, class T>
+COVARY_INLINE void store_transposed(Pack<T>* square, Index count, Padded<T> tile) {
+  simd::transpose(square);
+  COVARY_UNROLL
+  for (Index i = 0; i < Most; ++i) {
+    if (i < count) square[i].store(tile.row(i));
+  }
+}
+
 /// Any rows: transposes squares where rows are contiguous, and gathers what is left cell by cell.
 template <class In, class Out, class Centre>
 void transpose_rows(const MatrixView<const In> data, const RowSet rows, const Range cols,
@@ -129,11 +139,9 @@ void transpose_rows(const MatrixView<const In> data, const RowSet rows, const Ra
         COVARY_UNROLL
         for (Index i = 0; i < width; ++i) prefetch_pack<width>(starts[i], j + ahead);
       }
-      simd::transpose(square);
-      COVARY_UNROLL
-      for (Index i = 0; i < width; ++i) {
-        if (j + i < end) square[i].store(tile.row(j + i) + done);
-      }
+      const Padded<Out> target = tile.at(j, done);
+      end - j <= width / 2 ? store_transposed<width / 2>(square, end - j, target)
+                           : store_transposed<width>(square, end - j, target);
     }
     for (Index j = end; j < cols.count; ++j) {
       const auto cell = [&, offset = j * data.col_stride](Index i) { return starts[i][offset]; };

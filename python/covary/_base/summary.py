@@ -96,3 +96,11 @@ class Summary:
 
 def numbered(prefix: str, count: int, first: int = 1) -> list[str]:
     return [f"{prefix}{index}" for index in range(first, first + count)]
+
+
+def importance_table(names: Sequence[str], variances: Any, ratios: Any) -> Table:
+    """As from R's `summary.prcomp`."""
+    rows = ["Standard deviation", "Proportion of variance", "Cumulative proportion"]
+    return Table(
+        "Importance of components", rows, names, [np.sqrt(variances), ratios, ratios.cumsum()]
+    )

@@ -1,7 +1,5 @@
 from typing import Any, ClassVar, Self
 
-import numpy as np
-
 from covary._base.estimator import Fitted
 from covary._base.exceptions import RankWarning, warn
 from covary._base.inputs import read_weights
@@ -15,7 +13,7 @@ from covary._base.parameters import (
     one_of,
     real,
 )
-from covary._base.summary import Summary, Table, numbered
+from covary._base.summary import Summary, Table, importance_table, numbered
 from covary._base.transformer import Transformer
 from covary._base.types import Doubles, Floats
 from covary._native import core
@@ -180,12 +178,7 @@ class PCA(Transformer[core.Pca]):
         ]
         if self.rank_ < self.n_components_:
             lines.append(f"The data has rank {self.rank_}; later components have no variance.")
-        importance = Table(
-            "Importance of components",
-            ["Standard deviation", "Proportion of variance", "Cumulative proportion"],
-            names,
-            [np.sqrt(self.explained_variance_), ratios, ratios.cumsum()],
-        )
+        importance = importance_table(names, self.explained_variance_, ratios)
         rotation = Table("Rotation", self._column_names(), names, self.components_.T)
         return Summary(lines, [importance, rotation])
 

@@ -1,13 +1,11 @@
 from typing import Any, ClassVar, Self
 
-import numpy as np
-
 from covary._base.estimator import Fitted
 from covary._base.exceptions import RankWarning, warn, warn_unless_converged
 from covary._base.inputs import read_weights
 from covary._base.parameters import VERBOSE, Rule, integer, real
 from covary._base.runtime import observed
-from covary._base.summary import Summary, Table, numbered
+from covary._base.summary import Summary, Table, importance_table, numbered
 from covary._base.types import Doubles, Floats
 from covary._native import core
 from covary.reduce._factor_model import FactorModel
@@ -87,12 +85,7 @@ class ProbabilisticPCA(FactorModel[core.ProbabilisticPca]):
         ]
         if not self.converged_:
             lines.append(f"EM did not converge in {self.n_iter_} passes.")
-        importance = Table(
-            "Importance of components",
-            ["Standard deviation", "Proportion of variance", "Cumulative proportion"],
-            names,
-            [np.sqrt(self.explained_variance_), ratios, ratios.cumsum()],
-        )
+        importance = importance_table(names, self.explained_variance_, ratios)
         loadings = Table("Loadings", self._column_names(), names, self.loadings_)
         return Summary(lines, [importance, loadings])
 
