@@ -7,18 +7,16 @@
 #include <numeric>
 
 #include "base/checks.hpp"
-#include "base/scratch.hpp"
 #include "numeric/centred.hpp"
+#include "numeric/column_sums.hpp"
 #include "numeric/missing.hpp"
 
 namespace covary {
 namespace {
 
-using simd::lanes;
-using simd::Pack;
-
 constexpr int most_passes = 8;  ///< Each gains about 15 digits of the mean; one is the rule.
 
+constexpr double most_loss = 32;  ///< The factor by which that correction may shrink the squares.
 constexpr double least_square = 1e-290;  ///< Smaller squares have lost digits to underflow.
 
 [[noreturn]] void fail_underflow(Index col) {
@@ -84,7 +82,6 @@ struct Sums {
 /// Moves the pilot's centres to the means, and `sums.squares` with them. Returns whether that kept
 /// all but a digit or so.
 bool recentre(const DataView& data, Sums& sums, const RowMatrix& shifts, Pilot& pilot) {
-  constexpr double most_loss = 32;
   if (!std::isfinite(sums.squares.sum())) fail_not_finite(data);
   bool accurate = true;
   for (Index col = 0; col < data.cols(); ++col) {
@@ -151,44 +148,6 @@ Scatter root_scatter(const Source& source, Pilot& pilot, RowVector& weights) {
   }
 }
 
-/// The rows of the result are each column's weighted sum and squares around `center`, and with
-/// `skip_nan` the weight of its other cells.
-template <bool skip_nan>
-RowMatrix column_sums(const DataView& data, Weights weights, const Origin& center) {
-  constexpr Index block_rows = 8, block_cols = 512, rows_per_chunk = 256, kinds = 2 + skip_nan;
-  const Index width = simd::padded<double>(data.cols()), parts = ceil_div(width, block_cols);
-  const double cycles = 1.0 * data.rows() * width;
-  const Index chunks = task_count(cycles, std::min<Index>(data.rows() / rows_per_chunk, 32));
-  RowMatrix totals = RowMatrix::Zero(chunks, kinds * width);
-  parallel_for(chunks * parts, cycles, [&](Index task) {
-    const Index chunk = task / parts;
-    const Range cols = share(data.cols(), parts, task % parts, lanes<double>);
-    const Scratch<double> cells(block_rows * block_cols);
-    const Padded<double> tile{cells.data(), block_cols};
-    for_each_block(share(data.rows(), chunks, chunk), block_rows, [&](Range block) {
-      load_rows(data, block, cols, center, tile);
-      for (Index j = 0; j < cols.count; j += lanes<double>) {
-        Pack<double> sums[3] = {0.0, 0.0, 0.0};
-        for (Index i = 0; i < block.count; ++i) {
-          const Pack<double> weight = weight_of(weights, block.first + i);
-          auto cell = Pack<double>::load(tile.row(i) + j);
-          if constexpr (skip_nan) {
-            sums[2] = sums[2] + (is_observed(cell) & weight);
-            cell = is_observed(cell) & cell;
-          }
-          sums[0] = sums[0] + cell * weight;
-          sums[1] = fma(cell * weight, cell, sums[1]);
-        }
-        for (Index kind = 0; kind < kinds; ++kind) {
-          sums[kind].add_to(&totals(chunk, kind * width + cols.first + j));
-        }
-      }
-    });
-  });
-  for (Index chunk = 1; chunk < chunks; ++chunk) totals.row(0) += totals.row(chunk);
-  return Eigen::Map<RowMatrix>(totals.data(), kinds, width).leftCols(data.cols());
-}
-
 double total_weight(Weights weights, Index rows) {
   return weights.empty() ? rows : std::accumulate(weights.begin(), weights.end(), 0.0);
 }
@@ -253,12 +212,14 @@ ObservedMoments observed_moments(const DataView& data, Weights weights, bool tak
   }
   RowMatrix sums;
   RowVector divisors, shifts, varies = RowVector::Zero(data.cols());
-  for (int pass = 0; pass < 2; ++pass) {  // Around the first cell, and then around the mean.
+  for (int pass = 0; pass < 2; ++pass) {  // Around the first cell, and if need be the mean.
     sums = column_sums<true>(data, weights, Origin(view(means)));
     if (!std::isfinite(sums.row(1).sum())) fail_infinite(data);
     divisors = (sums.row(2).array() > 0).select(sums.row(2), 1.0);
     means += shifts = sums.row(0).cwiseQuotient(divisors);
     varies += shifts.cwiseAbs();
+    const auto removed = shifts.array() * sums.row(0).array();
+    if ((sums.row(1).array() <= most_loss * (sums.row(1).array() - removed)).all()) break;
   }
   for (Index col = 0; col < data.cols(); ++col) {
     if (sums(1, col) < least_square && varies[col] > 0) fail_underflow(col);

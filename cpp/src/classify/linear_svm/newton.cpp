@@ -44,10 +44,12 @@ class Newton {
     if (!x_.isZero(0)) project(x_), length_ = 1;
   }
 
+  /// Between classes that are far apart, a steep loss stops each step at the next row. The loss is
+  /// then eased, and brought back by stages.
   void run(double tol) {
-    constexpr double narrowing = 5;
+    constexpr double narrowing = 5, short_step = 0.1, stage_tol = 0.02;
     Convergence& status = plane_.convergence = {false, 0};
-    for (bool has_narrowed = false; status.iterations < problem_.options.max_iter;) {
+    for (bool has_narrowed = false, may_ease = true; status.iterations < problem_.options.max_iter;) {
       const Sums sums = gather(std::exchange(has_narrowed, false));
       update_products(sums);
       const RowVector direction = newton_step(sums.gradient);
@@ -56,14 +58,18 @@ class Newton {
       plane_.objective = sums.objective + sums.rounded_off;
       report({"Newton", ++status.iterations, problem_.options.max_iter, plane_.objective});
       if (!std::isfinite(fall + plane_.objective)) fail_not_finite(problem_.data);
-      if (sums.is_predictor || fall > std::max(goal, sums.gap / 10) / 2) {
+      const double rough = stage_tol * sums.objective;
+      const double enough = std::max(goal, ease_ > 1 ? rough : std::min(rough, sums.gap / 10));
+      if (sums.is_predictor || fall > enough / 2) {
         project(direction);
         x_ += (length_ = search(direction)) * direction;
+        if (may_ease && length_ < short_step && sums.in_band <= cols_) ease_ *= narrowing * narrowing;
         if (length_ > 0 || sums.is_predictor) continue;
       }
-      if ((status.converged = sums.gap <= goal / 2)) return;
-      plane_.smoothing /= narrowing;
+      if ((status.converged = ease_ == 1 && sums.gap <= goal / 2)) return;
+      (ease_ > 1 ? ease_ : plane_.smoothing) /= narrowing;
       has_narrowed = true;
+      may_ease = false;
     }
   }
 
@@ -71,14 +77,14 @@ class Newton {
   struct Sums {
     RowVector gradient;  ///< Without the intercept's penalty.
     double objective = 0;
-    double rounded_off = 0;  ///< What the hinge adds to that.
+    double rounded_off = 0;  ///< What the true loss adds to that.
     double gap = 0;          ///< To the hinge's dual objective, were the gradient zero.
     Index in_band = 0;
     std::vector<Index> entered = {}, left = {};
     bool is_predictor = false;
   };
 
-  double bend() const { return is_hinge_ ? 1 / plane_.smoothing : 2; }
+  double bend() const { return (is_hinge_ ? 1 / plane_.smoothing : 2) / ease_; }
   double intercept_stiffness() const {
     return problem_.options.fit_intercept ? std::pow(problem_.options.intercept_scaling, -2) : 0;
   }
@@ -153,7 +159,7 @@ class Newton {
       own.gradient[cols_] = pulls.sum();
       own.objective = losses.sum();
       own.gap = gaps.sum();
-      own.rounded_off = rounded_off.sum();
+      own.rounded_off = is_hinge_ ? rounded_off.sum() : own.objective * (ease_ - 1);
       parts[task] = std::move(own);
     });
 
@@ -278,6 +284,7 @@ class Newton {
   double cap_;
   RowVector intercept_;  ///< Times a function, its value at the origin.
   detail::AlignedVector<double> signed_weights_, slacks_, moves_;
+  double ease_ = 1;  ///< Divides the bend.
   double length_ = 0;                  ///< Of the step that the slacks have yet to take.
   std::vector<std::uint8_t> in_band_;  ///< A bit for each lane of each pack.
   RowMatrix products_;
