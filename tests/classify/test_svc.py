@@ -166,3 +166,22 @@ def test_wide_rows_are_optimal_in_double_precision(dtype):
 def test_a_hard_margin_between_classes_that_overlap_warns():
     with pytest.warns(ConvergenceWarning, match="lower C"):
         SVC(kernel="linear", C=np.inf).fit([[0], [1], [2], [3]], [0, 1, 0, 1])
+
+
+@pytest.mark.parametrize("C", [0.1, 30])
+@pytest.mark.parametrize("weighted", [False, True])
+def test_the_linear_kernel_converges_on_unscaled_columns(C, weighted, cancer, rng):
+    X, y = cancer
+    weights = rng.integers(1, 4, len(y)) if weighted else np.ones(len(y))
+    model, centred = SVC(kernel="linear", C=C).fit(X, y, weights), X - X.mean(axis=0)
+    assert violation(model, centred @ centred.T, y, C * weights) <= 1.001e-3
+    assert model.n_iter_[0] < 100_000
+
+
+@pytest.mark.parametrize("loss", ["hinge", "squared_hinge"])
+def test_separable_classes_at_a_high_price_reach_the_hard_margin(loss):
+    X, y = blobs(2000, 60, 2)
+    model = LinearSVC(loss=loss, C=100, intercept_scaling=np.inf, tol=1e-8).fit(X, y)
+    hard = svm.SVC(kernel="linear", C=1e6, tol=1e-8).fit(X, y)
+    assert_allclose(model.coef_, hard.coef_, atol=1e-3 * abs(hard.coef_).max())
+    assert model.n_iter_ < 100

@@ -79,7 +79,8 @@ RowMatrix column_sums(const DataView& data, Weights weights, const Origin& cente
   const Index width = simd::padded<double>(data.cols()), parts = ceil_div(width, block_cols);
   const double cycles = 1.0 * data.rows() * data.cols();
   const Index chunks = task_count(cycles, std::min<Index>(data.rows() / rows_per_chunk, 32));
-  const auto add = data.cols() <= most_narrow_cols ? add_narrow_sums<skip_nan> : add_wide_sums<skip_nan>;
+  const auto add =
+      data.cols() <= most_narrow_cols ? add_narrow_sums<skip_nan> : add_wide_sums<skip_nan>;
   RowMatrix totals = RowMatrix::Zero(chunks, kinds * width);
   parallel_for(chunks * parts, cycles, [&](Index task) {
     add(data, weights, center, share(data.rows(), chunks, task / parts),

@@ -49,7 +49,8 @@ class Newton {
   void run(double tol) {
     constexpr double narrowing = 5, short_step = 0.1, stage_tol = 0.02;
     Convergence& status = plane_.convergence = {false, 0};
-    for (bool has_narrowed = false, may_ease = true; status.iterations < problem_.options.max_iter;) {
+    for (bool has_narrowed = false, may_ease = true;
+         status.iterations < problem_.options.max_iter;) {
       const Sums sums = gather(std::exchange(has_narrowed, false));
       update_products(sums);
       const RowVector direction = newton_step(sums.gradient);
@@ -63,7 +64,8 @@ class Newton {
       if (sums.is_predictor || fall > enough / 2) {
         project(direction);
         x_ += (length_ = search(direction)) * direction;
-        if (may_ease && length_ < short_step && sums.in_band <= cols_) ease_ *= narrowing * narrowing;
+        if (may_ease && length_ < short_step && sums.in_band <= cols_)
+          ease_ *= narrowing * narrowing;
         if (length_ > 0 || sums.is_predictor) continue;
       }
       if ((status.converged = ease_ == 1 && sums.gap <= goal / 2)) return;
@@ -284,7 +286,7 @@ class Newton {
   double cap_;
   RowVector intercept_;  ///< Times a function, its value at the origin.
   detail::AlignedVector<double> signed_weights_, slacks_, moves_;
-  double ease_ = 1;  ///< Divides the bend.
+  double ease_ = 1;                    ///< Divides the bend.
   double length_ = 0;                  ///< Of the step that the slacks have yet to take.
   std::vector<std::uint8_t> in_band_;  ///< A bit for each lane of each pack.
   RowMatrix products_;

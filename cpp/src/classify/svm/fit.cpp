@@ -3,6 +3,7 @@
 
 #include "base/checks.hpp"
 #include "classify/svm/calibration.hpp"
+#include "classify/svm/primal_start.hpp"
 #include "classify/svm/solver.hpp"
 #include "classify/training.hpp"
 #include "numeric/moments.hpp"
@@ -63,8 +64,10 @@ struct Machine {
 class Trainer {
  public:
   Trainer(const DataView& data, const LabelView& labels, const SvcOptions& options,
-          const Vector& weights, const KernelFunction& function)
-      : options_(options),
+          const Vector& weights, const KernelFunction& function, const Vector& center)
+      : data_(data),
+        center_(center),
+        options_(options),
         price_(std::isinf(options.c) ? 1e100 / std::max(function.largest(), 1e-100) : options.c),
         weights_(weights),
         members_(class_members(labels, weights)),
@@ -76,6 +79,7 @@ class Trainer {
         price < 1e20) {
       quick_.emplace(function, data);
     }
+    has_primal_ = function.kind() == KernelFunction::linear && price * function.largest() < 1e13;
     if (options.probability) folds_ = draw_folds(members_, data.rows(), fold_count, options.seed);
     cache_bytes_ = options.cache_megabytes * (1 << 20);
 
@@ -144,9 +148,19 @@ class Trainer {
     if (dual.size() == 0) return;
     const Index automatic =
         1'000'000 + 50'000 * std::min<Index>(dual.size(), 1000) + 100 * dual.size();
-    const SolverLimits limits{options_.tol, options_.max_iter < 0 ? automatic : options_.max_iter,
-                              options_.shrinking, cache_bytes};
-    machine.steps = solve_dual(dual, quick_ ? &*quick_ : nullptr, exact_, limits);
+    const Index most_steps = options_.max_iter < 0 ? automatic : options_.max_iter;
+    const auto solve = [&](Index until) {
+      const SolverLimits limits{options_.tol, until - machine.steps, options_.shrinking,
+                                cache_bytes};
+      machine.steps += solve_dual(dual, quick_ ? &*quick_ : nullptr, exact_, limits);
+    };
+    // About what the start from the primal costs, in steps.
+    const Index patience = dual.size() * (2 + data_.cols() / 16) + 2000;
+    if (has_primal_ && suits_primal(dual.size(), data_.cols()) && patience < most_steps) {
+      solve(patience);
+      if (dual.extremes().violation() > options_.tol) start_from_primal(dual, data_, center_);
+    }
+    if (dual.extremes().violation() > options_.tol || machine.steps == 0) solve(most_steps);
     machine.violation = std::max(0.0, dual.extremes().violation());
     machine.bias = dual.bias();
     for (Index i = 0; i < dual.size() && machine.fold < 0; ++i) {
@@ -161,8 +175,11 @@ class Trainer {
     as_eigen(machine.values) *= -1;
   }
 
+  const DataView& data_;
+  const Vector& center_;
   const SvcOptions& options_;
-  double price_;  ///< C, or for a hard margin more than any multiplier needs.
+  double price_;             ///< C, or for a hard margin more than any multiplier needs.
+  bool has_primal_ = false;  ///< The kernel is linear, and the margin soft enough to round.
   const Vector& weights_;
   std::vector<std::vector<Index>> members_;
   std::vector<std::int32_t> folds_;
@@ -237,7 +254,8 @@ Svc fit_svc(const DataView& data, const LabelView& labels, const SvcOptions& opt
   settle_kernel(model, data, weights, options.kernel);
 
   const KernelFunction function(model.kernel, model.center, data);
-  const auto machines = Trainer(data, labels, options, all_weights, function).train_all();
+  const auto machines =
+      Trainer(data, labels, options, all_weights, function, model.center).train_all();
   collect_support(model, data, labels, machines);
   for (const Machine& machine : machines) {
     model.converged &= machine.violation <= options.tol;
