@@ -98,7 +98,10 @@ def test_joblibs_workers_share_the_cores(served):
         assert threads == max(1, joblib.cpu_count() // 2)
 
 
-@pytest.mark.parametrize("method", multiprocessing.get_all_start_methods())
+START_METHODS = sorted({"fork", "forkserver", "spawn"} & {*multiprocessing.get_all_start_methods()})
+
+
+@pytest.mark.parametrize("method", START_METHODS)
 def test_the_workers_of_multiprocessing_score(method):
     code = f"""
         import multiprocessing, numpy as np, covary

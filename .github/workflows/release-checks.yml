@@ -13,7 +13,7 @@ permissions:
 jobs:
   checks:
     runs-on: ubuntu-24.04
-    container: python:3.11-bookworm
+    container: python:3.15-bookworm
     timeout-minutes: 90
     strategy:
       fail-fast: false

@@ -13,22 +13,10 @@ namespace py = pybind11;
 /// None. What either raises travels through the core, and reaches the caller unchanged.
 std::function<bool(const Progress&)> progress_callback(py::handle observer);
 
-/// Like `py::gil_scoped_release`, but safe in a daemon thread while the interpreter shuts down.
-class ReleasedGil {
- public:
-  ReleasedGil() : state_(PyEval_SaveThread()) {}
-  ~ReleasedGil();
-  ReleasedGil(const ReleasedGil&) = delete;
-  ReleasedGil& operator=(const ReleasedGil&) = delete;
-
- private:
-  PyThreadState* state_;
-};
-
 template <class Work>
 auto without_gil(Work&& work, py::handle observer = {}) {
   const ProgressScope scope(progress_callback(observer));
-  const ReleasedGil released;
+  const py::gil_scoped_release released;
   return work();
 }
 

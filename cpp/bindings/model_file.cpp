@@ -22,7 +22,7 @@ void register_model_file(py::module_& module) {
       .def_readonly("class_labels", &Description::class_labels)
       .def_readonly("settings", &Description::settings);
 
-  using Released = py::call_guard<ReleasedGil>;
+  using Released = py::call_guard<py::gil_scoped_release>;
   module.def("replace_file", &replace_file, Released());
   py::class_<ModelFile>(module, "ModelFile")
       .def_static("from_bytes", &ModelFile::from_bytes)

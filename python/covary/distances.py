@@ -88,7 +88,7 @@ def nearest_neighbors(
 
 def _read(
     X: Any, Y: Any, metric: str, parameters: dict[str, Any]
-) -> tuple[Floats, Floats | None, "_Metric", Names]:
+) -> tuple[Floats, Floats | None, _Metric, Names]:
     if Y is None:
         cells, measure, _ = read_objects(X, metric, parameters)
         return cells.rows, None, measure, cells.labels

@@ -1,5 +1,6 @@
 """What every estimator must come with."""
 
+import inspect
 import re
 from pathlib import Path
 
@@ -71,3 +72,10 @@ def test_a_job_too_large_for_memory_is_refused(make):
     X = np.broadcast_to(np.zeros(1, np.int8), (10**6, 10**6))
     with pytest.raises(MemoryError, match=r"needs [\d.e+]+ GB of memory.*; \w+"):
         make().fit(X, np.arange(10**6) % 3)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_its_signatures_can_be_inspected(kind):
+    for name, method in inspect.getmembers(kind, inspect.isfunction):
+        if name == "__init__" or not name.startswith("_"):
+            assert inspect.signature(method).parameters

@@ -77,7 +77,7 @@ def test_lbfgs_with_no_hidden_layer_is_logistic_regression_in_the_datas_units():
     X, y = blobs(500, 4, spread=0.5)
     X = X * [1, 5, 0.5, 30] + 100
     model = MLPClassifier((), solver="lbfgs", alpha=20, tol=1e-7, random_state=0).fit(X, y)
-    expected = LogisticRegression(C=1 / 20, tol=1e-10, solver="newton-cholesky").fit(X, y)
+    expected = LogisticRegression(alpha=20, tol=1e-10, solver="newton-cholesky").fit(X, y)
     assert model.converged_
     assert_allclose(model.predict_proba(X), expected.predict_proba(X), atol=2e-3)
 

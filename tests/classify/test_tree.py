@@ -205,3 +205,22 @@ def test_infinity_is_found_in_a_column_that_is_never_drawn():
     X[7, 333] = np.inf
     with pytest.raises(ValueError, match="row 7, column 333"):
         Tree(max_features=1, max_depth=1).fit(X, y)
+
+
+@pytest.mark.parametrize(
+    ("given", "expected"),
+    [
+        (None, [0, 0, 1]),
+        ("from_dtype", [0, 0, 1]),
+        ([1], [1, 0, 1]),
+        ([np.True_, False, False], [1, 0, 1]),
+        ([False, True, False], [0, 1, 1]),
+    ],
+)
+def test_it_says_which_columns_are_categories(given, expected, tmp_path):
+    X = pd.DataFrame({1: [0, 1, 2], 0: [0, 1, 2], "kind": pd.Categorical([*"aba"])})
+    model = Tree(categorical_features=given).fit(X, [0, 1, 0])
+    model.save(tmp_path / "tree")
+    assert model.is_categorical_.tolist() == expected
+    assert covary.load(tmp_path / "tree").is_categorical_.tolist() == expected
+    assert Tree().fit(X[[0]], [0, 1, 0]).is_categorical_ is None

@@ -20,7 +20,7 @@ def steps_of(tour):
     assert_allclose(tour.frames.mT @ tour.frames - np.eye(2), 0, atol=1e-13)
     assert_allclose(before.mT @ after, after.mT @ before, atol=1e-12)
     assert (np.linalg.eigvalsh(before.mT @ after) > 0).all()
-    return np.array([*map(distance, before, after)])
+    return np.array([*map(distance, before, after, strict=True)])
 
 
 @given(st.integers(0, 999), st.integers(3, 12), st.sampled_from([0.05, 0.3]))
@@ -45,8 +45,10 @@ def test_a_planned_tour_takes_the_shortest_way_through_its_views(seed, cols):
     ]
     tour = planned_tour(blobs(20, cols)[0], views)
     steps = steps_of(tour)
-    assert max(map(distance, tour.frames[tour.stops], views)) < 1e-7
-    assert steps.sum() == pytest.approx(sum(map(distance, views, views[1:])), abs=1e-6)
+    assert max(map(distance, tour.frames[tour.stops], views, strict=True)) < 1e-7
+    assert steps.sum() == pytest.approx(
+        sum(map(distance, views[:-1], views[1:], strict=True)), abs=1e-6
+    )
     assert np.sum(abs(steps - 0.05) > 1e-7) <= 3
 
 

@@ -1,6 +1,6 @@
 """What classifiers share: labels in, labels out."""
 
-from typing import TYPE_CHECKING, Any, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
@@ -17,12 +17,10 @@ from covary._native import core
 if TYPE_CHECKING:
     from covary._native._covary_core import _Classifier, _Decider, _Fit
 
-Model = TypeVar("Model", bound="_Classifier")
-Deciding = TypeVar("Deciding", bound="_Decider")
 CLASS_WEIGHT = DICT | one_of("balanced") | NONE
 
 
-class Classifier(Estimator[Model]):
+class Classifier[Model: _Classifier](Estimator[Model]):
     _estimator_kind = "classifier"
     _classes: Array
 
@@ -78,7 +76,7 @@ class Classifier(Estimator[Model]):
 
     def _fit_labelled(
         self,
-        fit: "_Fit[Model]",
+        fit: _Fit[Model],
         X: Any,
         y: Any,
         sample_weight: Any,
@@ -109,7 +107,7 @@ class Classifier(Estimator[Model]):
         return self
 
 
-class WithProbabilities(Classifier[Model]):
+class WithProbabilities[Model: _Classifier](Classifier[Model]):
     def predict_proba(self, X: Any) -> Floats:
         """The probabilities, of shape (n_samples, n_classes). They do not depend on costs."""
         return self._score(self._model_type.predict_proba, X)
@@ -119,7 +117,7 @@ class WithProbabilities(Classifier[Model]):
         return self._score(self._model_type.predict_log_proba, X)
 
 
-class WithDecisions(Classifier[Deciding]):
+class WithDecisions[Model: _Decider](Classifier[Model]):
     def decision_function(self, X: Any) -> Floats:
         """A score for each class; for two classes, one that is positive toward `classes_[1]`."""
         scores = self._score(self._model_type.decision_function, X)

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar, overload
+from typing import TYPE_CHECKING, Any, ClassVar, Self, overload
 
 import numpy as np
 
@@ -15,11 +15,8 @@ from covary._base.types import Array, Doubles, Floats, Levels, Names
 if TYPE_CHECKING:
     from covary._native._covary_core import _Model
 
-Model = TypeVar("Model", bound="_Model")
-T = TypeVar("T")
 
-
-class Fitted(Generic[T]):
+class Fitted[T]:
     """A read-only attribute that comes from the core's model: a field, or a value derived there."""
 
     def __init__(self, source: str = "") -> None:
@@ -32,8 +29,8 @@ class Fitted(Generic[T]):
     @overload
     def __get__(self, estimator: None, owner: type) -> Self: ...
     @overload
-    def __get__(self, estimator: "Estimator[Any]", owner: type) -> T: ...
-    def __get__(self, estimator: "Estimator[Any] | None", owner: type) -> Any:
+    def __get__(self, estimator: Estimator[Any], owner: type) -> T: ...
+    def __get__(self, estimator: Estimator[Any] | None, owner: type) -> Any:
         if estimator is None:
             return self
         model = estimator._fitted()
@@ -44,7 +41,7 @@ class Fitted(Generic[T]):
         raise AttributeError(f"{self._name} is read-only: it is a view of the fitted model")
 
 
-class Estimator(Generic[Model]):
+class Estimator[Model: _Model]:
     """A subclass names its core model and its parameters' rules, and calls `_fit` and `_score`."""
 
     _model_type: type[Model]
@@ -172,7 +169,7 @@ class Estimator(Generic[Model]):
             )
         return rows
 
-    def _score(self, method: Callable[[Any, Any], T | None], X: Any) -> T:
+    def _score[T](self, method: Callable[[Any, Any], T | None], X: Any) -> T:
         """An array that is ready goes straight to the core, with no check in Python."""
         try:
             result = method(self._model or self._started(), X)

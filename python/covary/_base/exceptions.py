@@ -6,11 +6,9 @@ import sys
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any, TypeVar
+from typing import Any
 
 from covary._base.types import Array, Names
-
-E = TypeVar("E", bound=Exception)
 
 
 class NotFittedError(ValueError, AttributeError):
@@ -49,7 +47,7 @@ class CollapseWarning(UserWarning):
     """A component of a mixture has next to no spread in some direction."""
 
 
-def _rebuild(kind: type[E], message: str) -> E:
+def _rebuild[E: Exception](kind: type[E], message: str) -> E:
     return compatible(kind)(message)
 
 
@@ -59,7 +57,7 @@ def _join(ours: Any, theirs: Any) -> Any:
     return type(ours.__name__, (ours, theirs), members)
 
 
-def compatible(kind: type[E]) -> type[E]:
+def compatible[E: Exception](kind: type[E]) -> type[E]:
     """`kind`, or if scikit-learn is loaded a subclass of it and of its namesake there."""
     theirs = getattr(sys.modules.get("sklearn.exceptions"), kind.__name__, None)
     ours: Any = kind
@@ -79,7 +77,7 @@ def warn_unless_converged(converged: bool, what: str, max_iter: int) -> None:
         warn(ConvergenceWarning, f"{what} did not converge in max_iter={max_iter}; raise it")
 
 
-def _name_numbered(error: E, word: str, names: list[Any]) -> E:
+def _name_numbered[E: Exception](error: E, word: str, names: list[Any]) -> E:
     by_number = {f"{word} {index}": f"{word} {name!r}" for index, name in enumerate(names)}
     error.args = (
         re.sub(rf"\b{word} \d+", lambda match: by_number.get(match[0], match[0]), str(error)),
@@ -87,12 +85,12 @@ def _name_numbered(error: E, word: str, names: list[Any]) -> E:
     return error
 
 
-def name_columns(error: E, names: Names) -> E:
+def name_columns[E: Exception](error: E, names: Names) -> E:
     """Turns "column 3" in an error of the core's into "column 'age'"."""
     return _name_numbered(error, "column", names or [])
 
 
-def name_classes(error: E, classes: Array | None) -> E:
+def name_classes[E: Exception](error: E, classes: Array | None) -> E:
     """The same for "class 3"."""
     return _name_numbered(error, "class", [] if classes is None else classes.tolist())
 

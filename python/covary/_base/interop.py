@@ -2,9 +2,7 @@
 
 import inspect
 from collections.abc import Callable
-from typing import Any, TypeVar
-
-T = TypeVar("T")
+from typing import Any
 
 
 def defaults_of(function: Callable[..., Any]) -> dict[str, Any]:
@@ -51,7 +49,7 @@ def metadata_request(estimator: Any) -> Any:
     return request
 
 
-def set_request(estimator: T, method: str, aliases: dict[str, bool | str | None]) -> T:
+def set_request[T](estimator: T, method: str, aliases: dict[str, bool | str | None]) -> T:
     request = metadata_request(estimator)
     for name, alias in aliases.items():
         if name not in getattr(request, method).requests:

@@ -42,12 +42,20 @@ def read_mixed(X: Any, categorical: Any) -> tuple[Cells, Levels, list[int]]:
     """Training rows, their categories, and the places of unordered and `categorical` columns."""
     frame = None if is_plain_pandas(X) else as_frame(X)
     levels = None if frame is None else levels_of(frame, ())
-    cells, chosen = read_coded(X, levels, None), [] if categorical is None else list(categorical)
+    cells = read_coded(X, levels, None)
+    return cells, levels, categorical_places(levels, cells.labels, categorical)
+
+
+def categorical_places(levels: Levels, labels: list[Any] | None, categorical: Any) -> list[int]:
+    """Of unordered columns, and of those that `categorical` gives by label, place or flag."""
+    chosen = [] if categorical is None or isinstance(categorical, str) else list(categorical)
     if chosen and all(isinstance(flag, bool | np.bool_) for flag in chosen):
-        chosen = np.flatnonzero(chosen).tolist()
-    labels = cells.labels or []
-    places = [labels.index(column) if column in labels else place_of(column) for column in chosen]
-    return cells, levels, nominal_places(levels) + places
+        return nominal_places(levels) + np.flatnonzero(chosen).tolist()
+    places = {str(label): place for place, label in enumerate(labels or [])}
+    found = [
+        places[str(column)] if str(column) in places else place_of(column) for column in chosen
+    ]
+    return nominal_places(levels) + found
 
 
 def read_ranked(X: Any) -> tuple[Cells, Levels]:

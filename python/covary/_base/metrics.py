@@ -29,7 +29,7 @@ _PARAMETERS = {
 
 def read_objects(
     X: Any, metric: str, parameters: dict[str, Any] | None, name: str = "X"
-) -> tuple[Cells, "_Metric", Levels]:
+) -> tuple[Cells, _Metric, Levels]:
     """The reference objects, the core's metric, and the categories that Gower's metric found."""
     parameters, rules = parameters or {}, _PARAMETERS.get(metric, {})
     for key in parameters.keys() - rules.keys():
@@ -66,7 +66,7 @@ def read_pairs(pairs: Any, name: str) -> Floats:
     return read_table(pairs[None] if getattr(pairs, "ndim", 2) == 1 else pairs, name, True)[0]
 
 
-def count_objects(rows: Floats, metric: "_Metric") -> int:
+def count_objects(rows: Floats, metric: _Metric) -> int:
     """Of what `read_objects` returned."""
     is_condensed = metric[0] == "precomputed" and len(rows) == 1 and (rows.size > 1 or rows.any())
     return (1 + math.isqrt(1 + 8 * rows.size)) // 2 if is_condensed else len(rows)

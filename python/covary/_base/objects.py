@@ -3,16 +3,16 @@
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
-from covary._base.estimator import Estimator, Model
+from covary._base.estimator import Estimator
 from covary._base.metrics import METRIC, read_objects, read_others
 from covary._base.parameters import DICT, NONE, Rule
 from covary._base.types import Floats
 
 if TYPE_CHECKING:
-    from covary._native._covary_core import _Metric
+    from covary._native._covary_core import _Metric, _Model
 
 
-class OnObjects(Estimator[Model]):
+class OnObjects[Model: _Model](Estimator[Model]):
     _rules: ClassVar[dict[str, Rule]] = {"metric": METRIC, "metric_params": DICT | NONE}
 
     metric: Any
@@ -24,7 +24,7 @@ class OnObjects(Estimator[Model]):
     def _metric(self) -> tuple[str, dict[str, Any] | None]:
         return self.metric, self.metric_params
 
-    def _fit_objects(self, X: Any, solve: Callable[[Floats, "_Metric"], Model]) -> Self:
+    def _fit_objects(self, X: Any, solve: Callable[[Floats, _Metric], Model]) -> Self:
         self._check_parameters()
         cells, metric, levels = read_objects(X, *self._metric())
         self._fit(cells, lambda _, rows: solve(rows, metric))

@@ -18,7 +18,7 @@ class Rule:
         self.words = words
         self.accepts = accepts
 
-    def __or__(self, other: "Rule") -> "Rule":
+    def __or__(self, other: Rule) -> Rule:
         first, second = self.accepts, other.accepts
         return Rule(f"{self.words} or {other.words}", lambda value: first(value) or second(value))
 

@@ -3,11 +3,9 @@
 import operator
 from collections.abc import Callable
 from contextlib import closing
-from typing import Any, TypeVar
+from typing import Any
 
 from covary._native import core
-
-T = TypeVar("T")
 
 
 def set_num_threads(count: int | None) -> None:
@@ -49,7 +47,7 @@ class ProgressBar:
         self._bar.close()
 
 
-def observed(verbose: int, call: Callable[..., T], *arguments: Any) -> T:
+def observed[T](verbose: int, call: Callable[..., T], *arguments: Any) -> T:
     """Calls the core with `arguments` and an observer: a progress bar, or None."""
     if not verbose:
         return call(*arguments, None)

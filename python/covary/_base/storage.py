@@ -1,7 +1,7 @@
 """Estimators to and from the model file. The core reads and writes it; this adds the names."""
 
 import os
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -12,10 +12,9 @@ if TYPE_CHECKING:
     from covary._base.estimator import Estimator
     from covary._native._covary_core import _Model
 
-Model = TypeVar("Model", bound="_Model")
 
 #: The estimator for each kind of model. A file can pick only from these, so loading runs no code.
-ESTIMATORS: dict[str, type["Estimator[Any]"]] = {}
+ESTIMATORS: dict[str, type[Estimator[Any]]] = {}
 
 
 def _storable(value: Any, default: Any) -> Any:
@@ -28,14 +27,14 @@ def _storable(value: Any, default: Any) -> Any:
     return array.tolist() if array.dtype.kind in "biufU" else default
 
 
-def _class_weights(estimator: "Estimator[Any]") -> list[float | None] | None:
+def _class_weights(estimator: Estimator[Any]) -> list[float | None] | None:
     given = getattr(estimator, "class_weight", None)
     if not isinstance(given, dict) or estimator._classes is None:
         return None
     return [_storable(given.get(label), None) for label in estimator._classes.tolist()]
 
 
-def to_file(estimator: "Estimator[Any]") -> core.ModelFile:
+def to_file(estimator: Estimator[Any]) -> core.ModelFile:
     import json
 
     classes = estimator._classes
@@ -62,14 +61,14 @@ def to_file(estimator: "Estimator[Any]") -> core.ModelFile:
     return file
 
 
-def steps_to_file(steps: list[tuple[str, "Estimator[Any]"]]) -> core.ModelFile:
+def steps_to_file(steps: list[tuple[str, Estimator[Any]]]) -> core.ModelFile:
     import json
 
     names = json.dumps({"names": [name for name, _ in steps]})
     return core.ModelFile.pipeline([to_file(step) for _, step in steps], names)
 
 
-def model_from_bytes(model_type: type[Model], data: bytes) -> Model:
+def model_from_bytes[Model: _Model](model_type: type[Model], data: bytes) -> Model:
     return model_type.from_file(core.ModelFile.from_bytes(data))
 
 
@@ -92,7 +91,7 @@ def load(path: str | os.PathLike[str]) -> Any:
         raise ValueError(f"the model file is damaged: {error}") from None
 
 
-def _from_file(file: core.ModelFile) -> "Estimator[Any]":
+def _from_file(file: core.ModelFile) -> Estimator[Any]:
     if file.kind() not in ESTIMATORS:
         raise ValueError(f"the file holds a {file.kind()!r} model, which needs a newer covary")
     estimator = ESTIMATORS[file.kind()]()
@@ -104,7 +103,7 @@ def _from_file(file: core.ModelFile) -> "Estimator[Any]":
     return estimator
 
 
-def _describe(estimator: "Estimator[Any]", description: core.Description) -> None:
+def _describe(estimator: Estimator[Any], description: core.Description) -> None:
     import json
 
     settings = json.loads(description.settings or "{}")

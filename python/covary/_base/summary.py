@@ -57,7 +57,9 @@ class Table:
     def __repr__(self) -> str:
         cells = self._cells()
         first, *widths = (max(map(len, column)) for column in zip(*cells, strict=True))
-        lines = [[row[0].ljust(first), *map(str.rjust, row[1:], widths)] for row in cells]
+        lines = [
+            [row[0].ljust(first), *map(str.rjust, row[1:], widths, strict=True)] for row in cells
+        ]
         return "\n".join([f"{self._heading()}:", *map("  ".join, lines)])
 
     def _repr_html_(self) -> str:

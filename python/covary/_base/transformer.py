@@ -2,19 +2,22 @@
 
 import sys
 from collections.abc import Callable
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from covary._base.estimator import Estimator, Model
+from covary._base.estimator import Estimator
 from covary._base.inputs import read_table
 from covary._base.interop import check_same_columns
 from covary._base.types import Array, Floats
 
+if TYPE_CHECKING:
+    from covary._native._covary_core import _Model
+
 _CONTAINERS = ("default", "pandas", "polars")
 
 
-class Transformer(Estimator[Model]):
+class Transformer[Model: _Model](Estimator[Model]):
     _sklearn_output_config: dict[str, str]  # The name that `clone` copies.
 
     def _n_outputs(self) -> int:

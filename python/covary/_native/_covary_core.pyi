@@ -1,12 +1,11 @@
 from collections.abc import Callable, Sequence
 from os import PathLike
-from typing import Any, ClassVar, Self, TypeVar
+from typing import Any, ClassVar, Self
 
 from numpy.typing import NDArray
 
 from covary._base.types import Codes, Doubles, Floats
 
-_T = TypeVar("_T")
 _Path = str | PathLike[str]
 _PcaOptions = tuple[int, float, bool, bool, bool]
 _RotationOptions = tuple[int, bool | None, float, float, float, int, int, int]
@@ -78,7 +77,7 @@ def answer(
     /,
 ) -> bytes: ...
 def merge_answers(first: bytes, second: bytes, /) -> bytes: ...
-def serially(call: Callable[..., _T], /, *arguments: Any) -> _T: ...
+def serially[T](call: Callable[..., T], /, *arguments: Any) -> T: ...
 
 class LabelCodes:
     def __init__(self, labels: NDArray[Any], /) -> None: ...
@@ -397,9 +396,10 @@ class LinearSvc(_Decider): ...
 class Network(_Classifier):
     def plain_parameters(self) -> Doubles: ...
 
-_Result = TypeVar("_Result")
 #: From an earlier model, rows, labels, settings by name, weights and an observer.
-_Fit = Callable[[Any, Floats, LabelCodes, dict[str, Any], Doubles | None, _Observer], _Result]
+type _Fit[Result] = Callable[
+    [Any, Floats, LabelCodes, dict[str, Any], Doubles | None, _Observer], Result
+]
 
 fit_lda: _Fit[Lda]
 lda_leave_one_out: _Fit[tuple[Codes, Doubles]]

@@ -1,14 +1,17 @@
 """What linear and quadratic discriminant analysis share."""
 
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
-from covary._base.classifier import Deciding, WithDecisions, WithProbabilities
+from covary._base.classifier import WithDecisions, WithProbabilities
 from covary._base.estimator import Fitted
 from covary._base.exceptions import name_classes, name_columns
 from covary._base.inputs import read_table, read_weights
 from covary._base.labels import encode_labels
 from covary._base.parameters import ARRAY, BOOLEAN, NONE, Rule, one_of, real
 from covary._base.types import Array, Codes, Doubles, Floats
+
+if TYPE_CHECKING:
+    from covary._native._covary_core import _Decider
 
 
 class LeaveOneOut(NamedTuple):
@@ -18,7 +21,7 @@ class LeaveOneOut(NamedTuple):
     probabilities: Doubles
 
 
-class Discriminant(WithDecisions[Deciding], WithProbabilities[Deciding]):
+class Discriminant[Model: _Decider](WithDecisions[Model], WithProbabilities[Model]):
     _rules: ClassVar[dict[str, Rule]] = {
         "shrinkage": real(0, 1) | one_of("auto") | NONE,
         "priors": ARRAY | NONE,
@@ -27,8 +30,8 @@ class Discriminant(WithDecisions[Deciding], WithProbabilities[Deciding]):
         "covariance_estimator": Rule("None (use shrinkage instead)", NONE.accepts),
         "costs": ARRAY | NONE,
     }
-    _fitter: "staticmethod[..., Deciding]"
-    _leaver: "staticmethod[..., tuple[Codes, Doubles]]"
+    _fitter: staticmethod[..., Model]
+    _leaver: staticmethod[..., tuple[Codes, Doubles]]
 
     priors_ = Fitted[Doubles]()
     means_ = Fitted[Doubles]()

@@ -6,7 +6,7 @@ import numpy as np
 from covary._base.classifier import CLASS_WEIGHT, WithProbabilities
 from covary._base.estimator import Fitted
 from covary._base.labels import labels_to_text
-from covary._base.levels import read_coded, read_mixed
+from covary._base.levels import categorical_places, read_coded, read_mixed
 from covary._base.parameters import (
     ARRAY,
     NONE,
@@ -63,8 +63,8 @@ class DecisionTreeClassifier(WithProbabilities[core.Tree]):
     costs : array of shape (n_classes, n_classes), default=None
         `costs[i][j]` is the cost of predicting `classes_[j]` when the truth is `classes_[i]`.
         They shape the splits and `predict`, but not the probabilities.
-    categorical_features : list of columns' places or names, default=None
-        Further columns whose numbers only name categories.
+    categorical_features : list of columns' places, names or flags, default=None
+        Further columns whose numbers only name categories. "from_dtype" is the same as None.
     random_state : int, RandomState, Generator or None, default=None
         For `max_features` and the folds. Of equally good splits, the first column's wins.
     splitter : "best"
@@ -74,6 +74,8 @@ class DecisionTreeClassifier(WithProbabilities[core.Tree]):
     Attributes
     ----------
     feature_importances_ : ndarray of shape (n_features,)
+    is_categorical_ : ndarray of shape (n_features,) or None
+        Which columns are split by subsets, if any.
     ccp_alpha_ : float
     pruning_path_ : dict
         `ccp_alphas`, `impurities` and `n_leaves` of each subtree; after "cv", `cv_errors` and
@@ -109,7 +111,7 @@ class DecisionTreeClassifier(WithProbabilities[core.Tree]):
         "n_folds": integer(2),
         "priors": ARRAY | NONE,
         "costs": ARRAY | NONE,
-        "categorical_features": ARRAY | NONE,
+        "categorical_features": ARRAY | one_of("from_dtype") | NONE,
     }
 
     feature_importances_ = Fitted[Doubles]("importances")
@@ -174,6 +176,12 @@ class DecisionTreeClassifier(WithProbabilities[core.Tree]):
     @property
     def max_features_(self) -> int:
         return self._drawn_columns(self.n_features_in_)
+
+    @property
+    def is_categorical_(self) -> Array | None:
+        columns = np.arange(self.n_features_in_)
+        places = categorical_places(self._levels, self._columns, self.categorical_features)
+        return np.isin(columns, places) if places else None
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fit to X of shape (n_samples, n_features). A weight counts copies of its row."""

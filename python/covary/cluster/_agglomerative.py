@@ -116,7 +116,7 @@ class AgglomerativeClustering(OnObjects[core.Agglomerative]):
     def fit(self, X: Any, y: Any = None) -> Self:
         """Fit to rows; or with metric="precomputed", to square or condensed dissimilarities."""
 
-        def solve(rows: Floats, metric: "_Metric") -> core.Agglomerative:
+        def solve(rows: Floats, metric: _Metric) -> core.Agglomerative:
             if (self.n_clusters is None) == (self.distance_threshold is None):
                 raise ParameterError(
                     "Exactly one of n_clusters and distance_threshold has to be set, and the other "

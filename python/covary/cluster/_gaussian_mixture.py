@@ -167,7 +167,7 @@ class GaussianMixture(Mixture[core.GaussianMixture]):
     def _model_name(self) -> str:
         return ALIASES.get(self.covariance_type, self.covariance_type)
 
-    def _start(self, X: Any, rows: Floats) -> "_MixtureStart":
+    def _start(self, X: Any, rows: Floats) -> _MixtureStart:
         labels = np.zeros(0, np.int32)
         if self.warm_start and self._model is not None:
             self._read(X)

@@ -123,7 +123,7 @@ class KMedoids(OnObjects[core.KMedoids], Prototypes[core.KMedoids]):
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Fit to rows, or to dissimilarities. An object of zero weight is never a medoid."""
 
-        def solve(rows: Floats, metric: "_Metric") -> core.KMedoids:
+        def solve(rows: Floats, metric: _Metric) -> core.KMedoids:
             is_named = isinstance(self.init, str)
             start = [] if is_named else read_places(self.init, "init").tolist()
             seeding = _SEEDINGS.index(self.init) if is_named else 0

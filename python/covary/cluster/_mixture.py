@@ -1,6 +1,6 @@
 """What a fitted mixture offers, however it was found."""
 
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -13,7 +13,6 @@ from covary._base.types import Codes, Doubles, Floats
 if TYPE_CHECKING:
     from covary._native._covary_core import _Mixture
 
-Model = TypeVar("Model", bound="_Mixture")
 
 ALIASES = {"full": "VVV", "tied": "EEE", "diag": "VVI", "spherical": "VII"}
 COVARIANCE_TYPE = one_of(
@@ -33,7 +32,7 @@ def describe(name: str) -> str:
     return f"{volume}, {_WORDS[name[1]]} shape, {axes}"
 
 
-class Mixture(Estimator[Model]):
+class Mixture[Model: _Mixture](Estimator[Model]):
     _estimator_kind = "density_estimator"
     _takes_missing = True
 

@@ -1,6 +1,6 @@
 """What k-means and k-medoids share."""
 
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 from covary._base.estimator import Fitted
 from covary._base.inputs import read_weights
@@ -10,10 +10,8 @@ from covary._base.types import Codes, Doubles
 if TYPE_CHECKING:
     from covary._native._covary_core import _Prototypes
 
-Model = TypeVar("Model", bound="_Prototypes")
 
-
-class Prototypes(Transformer[Model]):
+class Prototypes[Model: _Prototypes](Transformer[Model]):
     _estimator_kind = "clusterer"
 
     labels_ = Fitted[Codes]()

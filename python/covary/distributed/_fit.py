@@ -1,6 +1,6 @@
 """Fitting: an estimator's own `fit`, given a stand-in for rows that stay where they are."""
 
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -8,8 +8,6 @@ import covary
 from covary._base.inputs import Cells
 from covary.distributed._parts import Partitions, as_pipeline, labels_of
 from covary.distributed._passes import Reader, find_classes, remote_cells
-
-E = TypeVar("E")
 
 _DISTRIBUTED = (
     covary.StandardScaler,
@@ -24,7 +22,7 @@ _DISTRIBUTED = (
 )
 
 
-def fit(estimator: E, X: Any, y: Any = None, sample_weight: Any = None) -> E:
+def fit[E](estimator: E, X: Any, y: Any = None, sample_weight: Any = None) -> E:
     """Fit `estimator` to all the rows of a Dask collection, and return it.
 
     It runs on the current `Client`, or else on Dask's local scheduler. The result equals a fit in

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import cached_property
 from itertools import pairwise
-from typing import Any, TypeVar
+from typing import Any
 
 import dask
 import dask.array as da
@@ -14,10 +14,8 @@ from covary._base.types import Array
 from covary._native import core
 from covary.prepare import Pipeline
 
-T = TypeVar("T")
 
-
-def in_partition(number: int, task: Callable[..., T], *arguments: Any) -> T:
+def in_partition[T](number: int, task: Callable[..., T], *arguments: Any) -> T:
     """Runs on one thread, as Dask gives each task one core, and names the partition in errors."""
     try:
         return core.serially(task, *arguments)

@@ -133,8 +133,8 @@ def find_clusters(study: Study, views: list[Doubles]) -> Section:
         points = study.cloud @ axes[study.measures]
         search = ModelBasedClustering(range(1, 13), random_state=study.seed).fit(points)
         hills = search._fitted().hills(points)
-        sizes = np.bincount(hills, search.weights_) * len(points)
-        kept = [hill for hill in np.argsort(-sizes) if sizes[hill] >= max(10, 0.01 * len(points))]
+        masses = np.bincount(hills, search.weights_) * len(points)
+        kept = [hill for hill in np.argsort(-masses) if masses[hill] >= max(10, 0.01 * len(points))]
         if len(kept) > 1:
             break
     study.report.models["mixture"] = search
@@ -150,12 +150,13 @@ def find_clusters(study: Study, views: list[Doubles]) -> Section:
     labels = study.report.cluster_labels = (
         search.predict_proba(study.scaled @ axes) @ members
     ).argmax(axis=1)
-    study.report.n_clusters, sizes = len(kept), np.bincount(labels, minlength=len(kept))
-    means = np.array(
-        [np.bincount(labels, column, len(kept)) for column in study.scaled.T]
-    ) / np.maximum(sizes, 1)
+    study.report.n_clusters = len(kept)
+    sizes = np.bincount(labels, minlength=len(kept))
+    sums = np.array([np.bincount(labels, column, len(kept)) for column in study.scaled.T])
+    means = sums / np.maximum(sizes, 1)
     shares = means**2 @ sizes / len(labels)
-    order, titles = np.argsort(-shares)[:10], numbered("cluster ", len(kept), first=0)
+    order = np.argsort(-shares)[:10]
+    titles = numbered("cluster ", len(kept), first=0)
     names = [study.names[i] for i in order]
     own_units = study.scaler.inverse_transform(means.T).T
     cells = np.column_stack([shares, own_units])[order]
@@ -178,7 +179,7 @@ def find_outliers(study: Study) -> Section:
         return Section("Outliers", _TOO_FEW)
     rows, clusters = study.scaled[:, study.measures], study.report.cluster_labels
     labels = np.zeros(len(rows), np.int32) if clusters is None else clusters.astype(np.int32)
-    far, centers = core.find_outliers(rows, labels, labels.max() + 1, study.seed)
+    far, centers = core.find_outliers(rows, labels, int(labels.max()) + 1, study.seed)
     study.report.outliers = far
     if len(far) == 0:
         return Section("Outliers", "No row lies far from the others.")

@@ -22,7 +22,7 @@ class Table:
     names: list[str]
 
     @classmethod
-    def of(cls, model: Any, X: Any) -> "Table":
+    def of(cls, model: Any, X: Any) -> Table:
         rows, labels = read_coded(X, getattr(model, "_levels", None), None)
         if labels is None:
             labels = list(getattr(model, "feature_names_in_", []))

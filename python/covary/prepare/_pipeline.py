@@ -25,7 +25,7 @@ class _FromLastStep:
         self._function, self._name = function, function.__name__
         self.__doc__ = function.__doc__
 
-    def __get__(self, pipeline: "Pipeline | None", owner: type) -> Callable[..., Any]:
+    def __get__(self, pipeline: Pipeline | None, owner: type) -> Callable[..., Any]:
         if pipeline is None:
             return self._function
         getattr(pipeline._last(), self._name)
@@ -271,7 +271,11 @@ class Pipeline:
     def _score(self, method: Callable[..., Any], X: Any, *arguments: int) -> Any:
         models = [getattr(step, "_model", None) for _, step in self.steps]
         native = self._native
-        if native is None or len(models) != len(native[0]) or not all(map(is_, models, native[0])):
+        if (
+            native is None
+            or len(models) != len(native[0])
+            or not all(map(is_, models, native[0], strict=True))
+        ):
             self._fitted_steps()
             native = self._native = models, core.Scorer(storage.steps_to_file(self._named_active()))
         try:

@@ -119,7 +119,7 @@ class ClassicalMDS(Map[core.ClassicalMds]):
             lines, [Table("Axes", ["Eigenvalue"], self._axis_names(), self.eigenvalues_)]
         )
 
-    def _solve(self, rows: Floats, metric: "_Metric") -> core.ClassicalMds:
+    def _solve(self, rows: Floats, metric: _Metric) -> core.ClassicalMds:
         options = self.n_components, self.add_constant, self.n_landmarks or 0
         return core.fit_classical_mds(rows, metric, *options, seed_from(self.random_state))
 

@@ -219,7 +219,7 @@ class FactorAnalysis(FactorModel[core.FactorAnalysis]):
             )
         return Summary(lines, tables)
 
-    def _options(self, X: Any) -> "_FactorOptions":
+    def _options(self, X: Any) -> _FactorOptions:
         seed, rotation = seed_from(self.random_state), None
         if self.rotation is not None:
             settings = {"random_state": seed, **(self.rotation_options or {})}

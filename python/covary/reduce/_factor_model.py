@@ -1,6 +1,6 @@
 """What probabilistic PCA and factor analysis share."""
 
-from typing import TYPE_CHECKING, Any, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Self
 
 from covary._base.estimator import Fitted
 from covary._base.parameters import RANDOM_STATE, check_arguments, integer, seed_from
@@ -10,10 +10,8 @@ from covary._base.types import Doubles, Floats
 if TYPE_CHECKING:
     from covary._native._covary_core import _FactorModel
 
-Model = TypeVar("Model", bound="_FactorModel")
 
-
-class FactorModel(Transformer[Model]):
+class FactorModel[Model: _FactorModel](Transformer[Model]):
     """A row is `mean_`, plus normal factors times `components_`, plus normal noise."""
 
     _takes_missing = True

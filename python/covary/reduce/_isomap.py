@@ -139,7 +139,7 @@ class Isomap(Map[core.Isomap]):
             return super()._metric()
         return self.metric, {"p": self.p, **(self.metric_params or {})}
 
-    def _solve(self, rows: Floats, metric: "_Metric") -> core.Isomap:
+    def _solve(self, rows: Floats, metric: _Metric) -> core.Isomap:
         if (self.n_neighbors is None) == (self.radius is None):
             raise ValueError("set one of n_neighbors and radius, and the other to None")
         reach = self.n_neighbors or 0, -1 if self.radius is None else self.radius

@@ -114,7 +114,7 @@ class LocallyLinearEmbedding(Map[core.Lle]):
         ]
         return Summary(lines, [Table("Axes", ["Error"], self._axis_names(), field("errors"))])
 
-    def _solve(self, rows: Floats, metric: "_Metric") -> core.Lle:
+    def _solve(self, rows: Floats, metric: _Metric) -> core.Lle:
         neighbors = 0 if isinstance(self.n_neighbors, str) else self.n_neighbors
         options = self.n_components, neighbors, self.reg, self.method == "modified"
         return core.fit_lle(rows, metric, *options)

@@ -1,7 +1,7 @@
 """What the maps from distances share."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 
@@ -16,8 +16,6 @@ from covary._base.types import Doubles, Floats
 if TYPE_CHECKING:
     from covary._native._covary_core import _Map, _Metric
 
-Model = TypeVar("Model", bound="_Map")
-T = TypeVar("T")
 
 N_JOBS = integer(-(2**31)) | NONE
 #: scikit-learn's choices of a route, for the methods that work on neighbours.
@@ -28,7 +26,7 @@ ROUTES = {
 }
 
 
-class Map(OnObjects[Model], Transformer[Model]):
+class Map[Model: _Map](OnObjects[Model], Transformer[Model]):
     _rules: ClassVar[dict[str, Rule]] = OnObjects._rules | {"n_components": integer(1)}
 
     embedding_ = Fitted[Doubles]()
@@ -47,7 +45,7 @@ class Map(OnObjects[Model], Transformer[Model]):
         """Place new objects, from their rows or their dissimilarities to the training objects."""
         return self._transform(self._model_type.transform, X)
 
-    def _solve(self, rows: Floats, metric: "_Metric") -> Model:
+    def _solve(self, rows: Floats, metric: _Metric) -> Model:
         raise NotImplementedError
 
     def _n_outputs(self) -> int:
@@ -63,7 +61,7 @@ class Map(OnObjects[Model], Transformer[Model]):
         )
         return f"{method} of {objects:,} objects in {axes} dimension(s), from {metric} distances"
 
-    def _if_kept(self, name: str, derive: Callable[[], T]) -> T:
+    def _if_kept[T](self, name: str, derive: Callable[[], T]) -> T:
         """For attributes that need every dissimilarity, which a large model does not keep."""
         try:
             return derive()

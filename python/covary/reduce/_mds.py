@@ -154,7 +154,7 @@ class MDS(Map[core.Mds]):
     def fit(self, X: Any, y: Any = None, init: Any = None, pair_weights: Any = None) -> Self:
         """Fit to rows or to dissimilarities. `pair_weights` are square or condensed."""
 
-        def solve(rows: Floats, metric: "_Metric") -> core.Mds:
+        def solve(rows: Floats, metric: _Metric) -> core.Mds:
             options = self._options(init, pair_weights)
             return observed(self.verbose, core.fit_mds, rows, metric, options)
 
@@ -180,7 +180,7 @@ class MDS(Map[core.Mds]):
             raise ValueError("metric and dissimilarity disagree; set only metric")
         return "precomputed" if self.dissimilarity == "precomputed" else metric, self.metric_params
 
-    def _options(self, init: Any, pair_weights: Any) -> "_MdsOptions":
+    def _options(self, init: Any, pair_weights: Any) -> _MdsOptions:
         start = self.init if init is None else init
         is_random = isinstance(start, str) and start == "random"
         return (

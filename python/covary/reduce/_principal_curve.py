@@ -1,4 +1,4 @@
-from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 
@@ -15,10 +15,8 @@ from covary._native import core
 if TYPE_CHECKING:
     from covary._native._covary_core import _Manifold, _ManifoldOptions
 
-Model = TypeVar("Model", bound="_Manifold")
 
-
-class Manifold(Transformer[Model]):
+class Manifold[Model: _Manifold](Transformer[Model]):
     """What principal curves and surfaces share."""
 
     _rules: ClassVar[dict[str, Rule]] = {
@@ -83,7 +81,7 @@ class Manifold(Transformer[Model]):
     def _solve(self, X: Any, rows: Floats, weights: Doubles | None) -> Model:
         raise NotImplementedError
 
-    def _options(self, coordinates: Doubles | None) -> "_ManifoldOptions":
+    def _options(self, coordinates: Doubles | None) -> _ManifoldOptions:
         df = 0 if isinstance(self.df, str) else self.df
         from_components = isinstance(self.init, str) and self.init == "pca"
         return df, from_components, coordinates, self.max_iter, self.tol

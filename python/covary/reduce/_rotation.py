@@ -88,7 +88,7 @@ def rotate(
 _DEFAULTS = defaults_of(rotate)
 
 
-def core_options(settings: dict[str, Any]) -> "_RotationOptions":
+def core_options(settings: dict[str, Any]) -> _RotationOptions:
     """From any of the arguments of `rotate`, by name."""
     for name in settings.keys() - _RULES.keys():
         raise ParameterError(f"a rotation has no option {name!r}; it has {', '.join(_RULES)}")
