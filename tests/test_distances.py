@@ -183,6 +183,17 @@ def test_wide_float32_angles_keep_the_digits_of_near_pairs(metric, offset, rng):
     assert_allclose(pairwise_distances(X[140:], X, metric), exact[140:], rtol=1e-6)
 
 
+@pytest.mark.parametrize("metric", ["euclidean", "sqeuclidean", "cityblock", "chebyshev"])
+@pytest.mark.parametrize("apart", [0, 4, 1e9])
+def test_wide_distances_keep_their_digits_in_groups_far_apart(metric, apart, rng):
+    X = rng.normal(size=(300, 203)) + apart * rng.normal(size=(3, 203))[np.arange(300) % 3]
+    X = np.r_[X, X[:9] + 1e-5 * rng.normal(size=(9, 203)), X[:2]]
+    exact, found = cdist(X, X, metric), pairwise_distances(X, metric=metric)
+    assert_allclose(found, exact, rtol=1e-13)
+    assert_array_equal(found, found.T)
+    assert_allclose(pairwise_distances(X[270:], X, metric), exact[270:], rtol=1e-13)
+
+
 @pytest.mark.parametrize("count", [1, 40, 699])
 @pytest.mark.parametrize("levels", [2, 1000])
 def test_long_lists_of_neighbours_match_a_full_sort(count, levels, rng):

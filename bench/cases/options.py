@@ -113,7 +113,7 @@ CASES = [
     case("KMeans", "fit", "ratings 30000x12 frame", 3, n_clusters=20, init="random"),
     case("KMeans", "transform", "overlap 60000x64"),
     case("AgglomerativeClustering", "fit", "ratings 5000x6 frame", 4, compute_distances=True),
-    case(MIXTURE, "fit", "overlap 200x2000", 20, n_components=4),
+    case(MIXTURE, "fit", "overlap 200x2000", 20, n_components=4, reg_covar=1e-6),
     case(MIXTURE, "fit", "survey 2500x2000 f32", 10, n_components=4, covariance_type="diag"),
     case(MIXTURE, "score_samples", "overlap 60000x64", n_components=4, covariance_type="diag"),
     case("Isomap", "transform", "roll 5000x3", n_neighbors=10),

@@ -151,18 +151,23 @@ COVARY_INLINE Pack<float> narrow(Pack<double> low, Pack<double> high) {
 }
 
 /// Swaps the off-diagonal quarters of each square of side 2 * Size, then does so within those.
+/// Squares of four floats instead part their even and odd lanes twice, in one instruction a pack.
 template <Index Size, class T, Index... Lanes>
 COVARY_INLINE void transpose(Pack<T>* square, std::integer_sequence<Index, Lanes...> each) {
-  constexpr Index n = lanes<T>;
+  constexpr bool parts = std::is_same_v<T, float> && Size <= 2;
+  constexpr Index n = lanes<T>, gap = parts ? 3 - Size : Size;
+  constexpr auto source = [](Index lane) {
+    if (parts) return (lane & 2 ? n : 0) + (lane & ~3) + 2 * (lane & 1);
+    return lane & Size ? n + lane - Size : lane;
+  };
   COVARY_UNROLL
   for (Index i = 0; i < n; ++i) {
-    if (i & Size) continue;
+    if (i & gap) continue;
     using Values = typename Native<T, n>::Type;
     const auto a = reinterpret_cast<Values>(square[i].raw);
-    const auto b = reinterpret_cast<Values>(square[i + Size].raw);
-    square[i].raw = __builtin_shufflevector(a, b, (Lanes & Size ? n + Lanes - Size : Lanes)...);
-    square[i + Size].raw =
-        __builtin_shufflevector(a, b, (Lanes & Size ? n + Lanes : Lanes + Size)...);
+    const auto b = reinterpret_cast<Values>(square[i + gap].raw);
+    square[i].raw = __builtin_shufflevector(a, b, source(Lanes)...);
+    square[i + gap].raw = __builtin_shufflevector(a, b, (source(Lanes) + (parts ? 1 : Size))...);
   }
   if constexpr (Size > 1) transpose<Size / 2>(square, each);
 }

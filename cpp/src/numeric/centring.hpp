@@ -40,13 +40,14 @@ struct Centring {
   Origin::Cells<Wide> origin;
 
   struct Loaded {
-    simd::Pack<Wide> center[halves], factor[halves], remainder;
+    simd::Pack<Wide> center[halves], factor[halves], shift;
 
     template <class Cells>
     COVARY_INLINE simd::Pack<Out> operator()(const Cells& cells) const {
       const auto centred = [&](Index half) {
-        simd::Pack<Wide> value = cells.template pack<Wide>(half * simd::lanes<Wide>) - center[half];
-        if constexpr (std::is_same_v<Wide, float>) value = value - remainder;
+        const simd::Pack<Wide> value =
+            cells.template pack<Wide>(half * simd::lanes<Wide>) - center[half];
+        if constexpr (std::is_same_v<Wide, float>) return fma(value, factor[half], shift);
         return value * factor[half];
       };
       if constexpr (halves == 1) {
@@ -74,7 +75,10 @@ struct Centring {
       loaded.center[half] = part(origin.center, half * simd::lanes<Wide>);
       loaded.factor[half] = part(origin.factor, half * simd::lanes<Wide>);
     }
-    loaded.remainder = std::is_same_v<Wide, float> ? part(origin.remainder, 0) : Wide{0};
+    loaded.shift = Wide{0};
+    if constexpr (std::is_same_v<Wide, float>) {
+      loaded.shift = loaded.shift - part(origin.remainder, 0) * loaded.factor[0];
+    }
     return loaded;
   }
 };

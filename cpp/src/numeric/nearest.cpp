@@ -23,6 +23,27 @@ Pack with_bits(Index bits) {
   return std::bit_cast<float>(static_cast<std::uint32_t>(bits));
 }
 
+/// Of one pack of rows. It rounds no more often than `product_in_runs`.
+COVARY_INLINE Pack squared_lengths(Padded<float> tile, Index cols) {
+  constexpr Index chains = 4;
+  Pack total = 0.0f;
+  for (Index j = 0; j < cols;) {
+    Pack sums[chains] = {0.0f, 0.0f, 0.0f, 0.0f};
+    const auto add = [&](Pack& sum) {
+      const Pack cell = Pack::load(tile.row(j++));
+      sum = fma(cell, cell, sum);
+    };
+    const Index end = std::min(cols, j + run_length);
+    while (j + chains <= end) {
+      COVARY_UNROLL
+      for (Index k = 0; k < chains; ++k) add(sums[k]);
+    }
+    while (j < end) add(sums[0]);
+    total = total + ((sums[0] + sums[1]) + (sums[2] + sums[3]));
+  }
+  return total;
+}
+
 RowVector middle_of(const RowMatrix& centers, const RowVector& sizes) {
   const double total = sizes.sum();
   RowVector middle = RowVector::Zero(centers.cols());
@@ -97,9 +118,8 @@ Index NearestCenter::screen(const DataView& data, RowSet rows, Index offset, Fou
   float* best_groups = seconds + stride;
 
   load_lanes(data, rows, {0, cols}, screen_origin_, tile);
-  const float zero = 0;
-  product_in_runs<float>({&zero, 1, cols, 0, 0}, tile, stride, {lengths, stride},
-                         Term::squared_difference);
+  for (Index i = 0; i < stride; i += lanes<float>)
+    squared_lengths(tile.at(0, i), cols).store(lengths + i);
   for (Index first = 0; first < centers; first += group_size) {
     const Index count = std::min(group_size, centers - first);
     product_in_runs<float>(view(slopes_.middleRows(first, count)), tile, stride, products);

@@ -45,14 +45,23 @@ void tile(const MatrixView<const T>& a, Padded<const T> b, Padded<T> c, Update u
   }
 }
 
+/// A narrow tile is taller, or it would wait on its own sums.
+constexpr int tallest = std::max(tile_rows, 6);
+constexpr int most_rows(Index packs) {
+  return packs == tile_packs ? tile_rows : tallest;
+}
+
+template <class T, Term term, int Rows, int Packs>
+constexpr auto tile_of_shape = &tile<T, term, std::min(Rows, most_rows(Packs)), Packs>;
+
 template <class T, Term term, int... Shapes>
 constexpr auto tiles_by_shape(std::integer_sequence<int, Shapes...>) {
-  return std::array{&tile<T, term, Shapes / tile_packs + 1, Shapes % tile_packs + 1>...};
+  return std::array{tile_of_shape<T, term, Shapes / tile_packs + 1, Shapes % tile_packs + 1>...};
 }
 
 template <class T, Term term>
 constexpr auto tiles =
-    tiles_by_shape<T, term>(std::make_integer_sequence<int, tile_rows * tile_packs>());
+    tiles_by_shape<T, term>(std::make_integer_sequence<int, tallest * tile_packs>());
 
 }  // namespace
 
@@ -61,12 +70,14 @@ void panel_product(MatrixView<const T> a, Padded<const T> b, Index width, Padded
                    Update update, Term term) {
   const auto& kernels =
       term == Term::product ? tiles<T, Term::product> : tiles<T, Term::squared_difference>;
-  for (Index col = 0; col < width; col += panel_width<T>) {
-    const Index packs = std::min<Index>(tile_packs, ceil_div(width - col, lanes<T>));
+  // The last two tiles share what is left evenly: a very small tile waits on its own sums.
+  const auto next = [](Index left, Index most) {
+    return left <= most ? left : std::min(most, left / 2);
+  };
+  for (Index col = 0, packs = 0; col < width; col += packs * lanes<T>) {
+    packs = next(ceil_div(width - col, lanes<T>), tile_packs);
     for (Index row = 0, rows = 0; row < a.rows; row += rows) {
-      // The last two tiles share their rows evenly: a very short tile waits on its own sums.
-      const Index left = a.rows - row;
-      rows = left <= tile_rows ? left : std::min<Index>(tile_rows, left / 2);
+      rows = next(a.rows - row, most_rows(packs));
       kernels[(rows - 1) * tile_packs + packs - 1](a.block(row, 0, rows, a.cols), b.at(0, col),
                                                    c.at(row, col), update);
     }

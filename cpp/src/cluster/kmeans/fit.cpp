@@ -5,6 +5,7 @@
 #include "cluster/kmeans/lloyd.hpp"
 #include "cluster/kmeans/seeding.hpp"
 #include "covary/kmeans.hpp"
+#include "numeric/tiles.hpp"
 
 namespace covary {
 namespace {
@@ -48,7 +49,7 @@ KMeans best_run(const Problem& problem, const KMeansOptions& options, bool end_o
   check_arguments(problem, options);
   const Index runs = options.starts.empty() ? options.n_init : std::ssize(options.starts);
   // Runs on small data go side by side; on large data, in turn, each with all the threads.
-  constexpr Index most_small_cells = 1 << 18, most_together = 16;
+  constexpr Index most_small_cells = 1 << 20, most_together = 16;
   const Index cells = problem.data.rows() * problem.data.cols();
   const Index together = cells <= most_small_cells ? std::min(runs, most_together) : 1;
 
@@ -92,7 +93,20 @@ void check_enough_rows(Index usable_rows, Index clusters, bool has_zero_weights)
 }
 
 KMeans fit_kmeans(const DataView& data, const KMeansOptions& options, Weights weights) {
-  return best_run({data, weights}, options, false);
+  // Bounds leave scattered rows to revisit, which are slow to gather from many columns.
+  constexpr Index least_cols = 16, most_copied_cells = 1 << 23;
+  const Index rows = data.rows(), cols = data.cols();
+  if (!is_column_major(data) || cols < least_cols || rows * cols > most_copied_cells) {
+    return best_run({data, weights}, options, false);
+  }
+  return with_precision(data.precision(), [&]<class T>() {
+    RowCells<T> copy(rows, simd::padded<T>(cols));
+    const Origin zero{Vector(cols)};
+    parallel_blocks(rows, 32, cols, [&](Range block) {
+      load_rows<T>(data, block, {0, cols}, zero, {&copy(block.first, 0), copy.cols()});
+    });
+    return best_run({view(copy.leftCols(cols)), weights}, options, false);
+  });
 }
 
 KMeans partial_fit_kmeans(const KMeans& earlier, const DataView& chunk,

@@ -33,10 +33,13 @@ COVARY_INLINE void add_term(Pack<T> a, Pack<T> b, Pack<T>& above, Pack<T>& below
 }
 
 template <Sum sum, int Rows, int Packs, class T>
-void tile(const T* rows, Index stride, Index cols, const T* panel, Padded<T> out) {
+void tile(const T* rows, Index stride, Index cols, const T* panel, Padded<T> out, bool continues) {
   Pack<T> above[Rows * Packs], below[Rows * Packs];
   COVARY_UNROLL
-  for (int i = 0; i < Rows * Packs; ++i) above[i] = below[i] = T{0};
+  for (int i = 0; i < Rows * Packs; ++i) {
+    below[i] = T{0};
+    above[i] = continues ? Pack<T>::load(out.row(i / Packs) + i % Packs * lanes<T>) : T{0};
+  }
   for (Index col = 0; col < cols; ++col, panel += width) {
     Pack<T> theirs[Packs];
     COVARY_UNROLL
@@ -65,16 +68,29 @@ template <Sum sum, class T>
 void measure_panel(MatrixView<const T> rows, const T* panel, Padded<T> out) {
   constexpr int packs = std::min<int>(width / lanes<T>, simd::registers / 8);
   constexpr int group = simd::registers / packs / (sum >= Sum::jaccard ? 4 : 2);
-  for (Index lane = 0; lane < width; lane += packs * lanes<T>) {
+  // A run of the panel's columns stays in the L1 cache. A ratio's two sums cannot be resumed.
+  constexpr Index run_bytes = 16 << 10;
+  const Index run =
+      sum >= Sum::jaccard || rows.rows <= group ? rows.cols : run_bytes / (width * sizeof(T));
+  for_each_block({0, rows.cols}, run, [&](Range cols) {
+    const auto measure_rows = [&]<int Rows>(Index row) {
+      for (Index lane = 0; lane < width; lane += packs * lanes<T>) {
+        tile<sum, Rows, packs>(&rows(row, cols.first), rows.row_stride, cols.count,
+                               panel + cols.first * width + lane, out.at(row, lane),
+                               cols.first > 0);
+      }
+    };
     Index row = 0;
-    for (; row + group <= rows.rows; row += group) {
-      tile<sum, group, packs>(&rows(row, 0), rows.row_stride, rows.cols, panel + lane,
-                              out.at(row, lane));
+    if constexpr (simd::registers == 16 && sum == Sum::squares) {
+      constexpr int tall = 6;  // Fills all the registers, so only for the simplest term.
+      for (; row + 2 * tall <= rows.rows; row += 2 * tall) {
+        measure_rows.template operator()<tall>(row);
+        measure_rows.template operator()<tall>(row + tall);
+      }
     }
-    for (; row < rows.rows; ++row) {
-      tile<sum, 1, packs>(&rows(row, 0), 0, rows.cols, panel + lane, out.at(row, lane));
-    }
-  }
+    for (; row + group <= rows.rows; row += group) measure_rows.template operator()<group>(row);
+    for (; row < rows.rows; ++row) measure_rows.template operator()<1>(row);
+  });
 }
 
 /// Turns the largest differences in `out` into Minkowski's distances. The powers are of ratios to
