@@ -118,4 +118,5 @@ def _codes(column: Any, names: list[str], unranked: float | None) -> Doubles:
         raise ValueError(
             f"the ordered column {column.name!r} has no category {values[codes.index(None)]!r}"
         )
-    return np.array([*codes, np.nan], float).take(places)
+    cells: Doubles = np.array([*codes, np.nan], float).take(places)
+    return cells

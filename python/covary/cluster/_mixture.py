@@ -149,9 +149,10 @@ class Mixture[Model: _Mixture](Estimator[Model]):
     def _spreads_along(self, directions: Doubles) -> Doubles:
         """Each component's covariance along the rows of `directions`."""
         cells: Doubles = self._fitted().field("covariances")
-        if self.covariance_model_.endswith("I"):
-            return cells[:, None] * directions @ directions.T
-        return directions @ self._matrices(cells) @ directions.T
+        is_diagonal = self.covariance_model_.endswith("I")
+        left = cells[:, None] * directions if is_diagonal else directions @ self._matrices(cells)
+        spreads: Doubles = left @ directions.T
+        return spreads
 
     def _shaped(self, cells: Doubles) -> Doubles:
         return self._matrices(cells)

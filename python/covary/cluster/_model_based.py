@@ -149,4 +149,5 @@ class ModelBasedClustering(Mixture[core.MixtureSearch]):
     def _table(self, field: str) -> Doubles:
         cells = self._fitted().field(field)
         has_failed = np.array(self._fitted().field("failures")).reshape(cells.shape) != ""
-        return np.where(has_failed, np.nan, cells)
+        table: Doubles = np.where(has_failed, np.nan, cells)
+        return table
