@@ -29,3 +29,11 @@ class Case:
     loss: Callable[[Data, Any], float]
     goal: float  #: The ratio to the fastest peer that we aim for.
     seeds: int = 1  #: If the work depends on the seed, time and loss are means over this many.
+
+
+def ready(library: str) -> None:
+    """The PCA of intelex 2026.2 imports a function that scikit-learn 1.10 does not have."""
+    if library == "intelex":
+        from sklearn.utils import extmath
+
+        extmath.stable_cumsum = np.cumsum

@@ -12,6 +12,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from bench.case import ready
 from bench.cases import CASES
 from bench.r import RCall
 
@@ -59,6 +60,7 @@ def median_seconds(run: Callable[[int], Any], seeds: int) -> float:
 def measure(name: str, contender: str, data_file: str, patience: str) -> dict[str, Any]:
     case, data = CASES[name], pickle.loads(Path(data_file).read_bytes())
     try:
+        ready(contender)
         run = case.contenders[contender](data)
     except ModuleNotFoundError:
         return {"absent": True}

@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from bench import data
+from bench.case import ready
 from bench.cases import scoring
 from bench.report import duration
 
@@ -114,6 +115,7 @@ def time_model(library: str, name: str, X: np.ndarray, y: np.ndarray) -> Iterato
 
 
 def time_library(library: str, pattern: str) -> dict[str, Any]:
+    ready(library)
     found: dict[str, Any] = {}
     for kind in "f32", "f64":
         given = data.make(f"overlap {SIZES[-1]}x{COLUMNS} {kind}", scoring.GROUPS)
