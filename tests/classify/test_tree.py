@@ -223,4 +223,6 @@ def test_it_says_which_columns_are_categories(given, expected, tmp_path):
     model.save(tmp_path / "tree")
     assert model.is_categorical_.tolist() == expected
     assert covary.load(tmp_path / "tree").is_categorical_.tolist() == expected
+    by_place = Tree(categorical_features=[1]).fit(X.rename(columns=str), [0, 1, 0])
+    assert by_place.is_categorical_.tolist() == [0, 1, 1]
     assert Tree().fit(X[[0]], [0, 1, 0]).is_categorical_ is None

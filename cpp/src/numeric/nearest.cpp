@@ -122,7 +122,8 @@ Index NearestCenter::screen(const DataView& data, RowSet rows, Index offset, Fou
     squared_lengths(tile.at(0, i), cols).store(lengths + i);
   for (Index first = 0; first < centers; first += group_size) {
     const Index count = std::min(group_size, centers - first);
-    product_in_runs<float>(view(slopes_.middleRows(first, count)), tile, stride, products);
+    product_in_runs<float>(view(slopes_.middleRows(first, count)), tile, stride, products,
+                           Term::product, first ? Upcoming{} : rows_after(data, rows));
     for (Index i = 0; i < stride; i += lanes<float>) {
       const Pack length = Pack::load(lengths + i), earlier = first ? Pack::load(bests + i) : far;
       Pack best = earlier, second = first ? Pack::load(seconds + i) : far;

@@ -9,15 +9,24 @@ namespace {
 using simd::lanes;
 using simd::Pack;
 
-template <class T, Term term, int Rows, int Packs>
-void tile(const MatrixView<const T>& a, Padded<const T> b, Padded<T> c, Update update) {
+/// Asks for the byte at `offset`, and moves on by `step`.
+struct Fetcher {
+  const char* first;
+  Index offset, step;
+};
+
+template <class T, Term term, bool Fetches, int Rows, int Packs>
+void tile(const MatrixView<const T>& a, Padded<const T> b, Padded<T> c, Update update,
+          const Fetcher& fetcher) {
   Pack<T> sums[Rows * Packs];
   COVARY_UNROLL
   for (int i = 0; i < Rows * Packs; ++i) sums[i] = T{0};
 
   const T* a_cells = a.data;
   const T* b_cells = b.data;
+  auto [first, offset, step] = fetcher;
   for (Index k = a.cols; k > 0; --k, a_cells += a.col_stride, b_cells += b.stride) {
+    if constexpr (Fetches) simd::prefetch(first, std::exchange(offset, offset + step));
     Pack<T> right[Packs];
     COVARY_UNROLL
     for (int j = 0; j < Packs; ++j) right[j] = Pack<T>::load(b_cells + j * lanes<T>);
@@ -51,25 +60,33 @@ constexpr int most_rows(Index packs) {
   return packs == tile_packs ? tile_rows : tallest;
 }
 
-template <class T, Term term, int Rows, int Packs>
-constexpr auto tile_of_shape = &tile<T, term, std::min(Rows, most_rows(Packs)), Packs>;
+template <class T, Term term, bool Fetches, int Rows, int Packs>
+constexpr auto tile_of_shape = &tile<T, term, Fetches, std::min(Rows, most_rows(Packs)), Packs>;
 
-template <class T, Term term, int... Shapes>
+template <class T, Term term, bool Fetches, int... Shapes>
 constexpr auto tiles_by_shape(std::integer_sequence<int, Shapes...>) {
-  return std::array{tile_of_shape<T, term, Shapes / tile_packs + 1, Shapes % tile_packs + 1>...};
+  return std::array{
+      tile_of_shape<T, term, Fetches, Shapes / tile_packs + 1, Shapes % tile_packs + 1>...};
 }
 
-template <class T, Term term>
+template <class T, Term term, bool Fetches = false>
 constexpr auto tiles =
-    tiles_by_shape<T, term>(std::make_integer_sequence<int, tallest * tile_packs>());
+    tiles_by_shape<T, term, Fetches>(std::make_integer_sequence<int, tallest * tile_packs>());
 
 }  // namespace
 
 template <class T>
 void panel_product(MatrixView<const T> a, Padded<const T> b, Index width, Padded<T> c,
-                   Update update, Term term) {
-  const auto& kernels =
-      term == Term::product ? tiles<T, Term::product> : tiles<T, Term::squared_difference>;
+                   Update update, Term term, Upcoming upcoming) {
+  const auto& kernels = term != Term::product ? tiles<T, Term::squared_difference>
+                        : upcoming.bytes      ? tiles<T, Term::product, true>
+                                              : tiles<T, Term::product>;
+  Fetcher fetcher{upcoming.first, 0, 0};
+  if (upcoming.bytes && a.rows * a.cols * width > 0) {
+    constexpr Index line = 64;
+    const Index steps = ceil_div(a.rows, tile_rows) * ceil_div(width, panel_width<T>) * a.cols;
+    fetcher.step = std::min(line, ceil_div(upcoming.bytes, steps));
+  }
   // The last two tiles share what is left evenly: a very small tile waits on its own sums.
   const auto next = [](Index left, Index most) {
     return left <= most ? left : std::min(most, left / 2);
@@ -79,14 +96,15 @@ void panel_product(MatrixView<const T> a, Padded<const T> b, Index width, Padded
     for (Index row = 0, rows = 0; row < a.rows; row += rows) {
       rows = next(a.rows - row, most_rows(packs));
       kernels[(rows - 1) * tile_packs + packs - 1](a.block(row, 0, rows, a.cols), b.at(0, col),
-                                                   c.at(row, col), update);
+                                                   c.at(row, col), update, fetcher);
+      fetcher.offset += fetcher.step * a.cols;
     }
   }
 }
 
 template void panel_product(MatrixView<const float>, Padded<const float>, Index, Padded<float>,
-                            Update, Term);
+                            Update, Term, Upcoming);
 template void panel_product(MatrixView<const double>, Padded<const double>, Index, Padded<double>,
-                            Update, Term);
+                            Update, Term, Upcoming);
 
 }  // namespace covary

@@ -31,21 +31,34 @@ struct Padded {
   }
 };
 
+/// Memory to ask for, a little at each step of a product, so that it arrives while that runs.
+struct Upcoming {
+  const char* first = nullptr;
+  Index bytes = 0;
+
+  Upcoming part(Range own, Index whole) const {
+    return {first + bytes * own.first / whole, bytes * own.count / whole};
+  }
+};
+
 /// Updates c(i, j) with the sum over k of term(a(i, k), b(k, j)), for j below `width` rounded up to
 /// whole packs. Each sum runs in the order of k, so its bits do not depend on the shapes.
 template <class T>
 void panel_product(MatrixView<const T> a, Padded<const T> b, Index width, Padded<T> c,
-                   Update update = Update::assign, Term term = Term::product);
+                   Update update = Update::assign, Term term = Term::product,
+                   Upcoming upcoming = {});
 
 /// The same in runs of `run_length` terms. A run of b stays in the L1 cache, and a term is rounded
 /// far fewer times than there are terms.
 inline constexpr Index run_length = 128;
 template <class T>
 void product_in_runs(MatrixView<const T> a, Padded<const T> b, Index width, Padded<T> c,
-                     Term term = Term::product) {
+                     Term term = Term::product, Upcoming upcoming = {}) {
   for (Index first = 0; first < a.cols; first += run_length) {
-    panel_product(a.block(0, first, a.rows, std::min(run_length, a.cols - first)), b.at(first, 0),
-                  width, c, first ? Update::add : Update::assign, term);
+    const Range run{first, std::min(run_length, a.cols - first)};
+    panel_product(a.block(0, first, a.rows, run.count), b.at(first, 0), width, c,
+                  first ? Update::add : Update::assign, term,
+                  upcoming.bytes ? upcoming.part(run, a.cols) : upcoming);
   }
 }
 

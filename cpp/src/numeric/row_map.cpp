@@ -18,10 +18,11 @@ bool RowMap::apply(const DataView& data, RowSet rows, Padded<T> tile) const {
   const Scratch<T> cells(inputs() * stride);
   const Padded<T> centred{cells.data(), stride};
   load_lanes(data, rows, {0, inputs()}, origin_, centred);
+  const Upcoming next = rows_after(data, rows);
   if constexpr (std::is_same_v<T, float>) {
-    panel_product<T>(view(float_weights_), centred, stride, tile, Update::assign, term_);
+    panel_product<T>(view(float_weights_), centred, stride, tile, Update::assign, term_, next);
   } else {
-    panel_product<T>(view(weights_), centred, stride, tile, Update::assign, term_);
+    panel_product<T>(view(weights_), centred, stride, tile, Update::assign, term_, next);
   }
   Pack poison = T{0};  // Stays zero unless an output is NaN or infinite.
   for (Index j = 0; j < outputs(); ++j) {

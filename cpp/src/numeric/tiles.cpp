@@ -284,6 +284,19 @@ void prefetch_block(const DataView& data, Range rows, Range cols, Index part, In
   });
 }
 
+Upcoming rows_after(const DataView& data, RowSet rows) {
+  return data.visit([&]<class In>(MatrixView<const In> cells) -> Upcoming {
+    constexpr Index near_bytes = 1 << 20;
+    const Index first = rows.first + rows.count, row_bytes = cells.cols * sizeof(In);
+    if (rows.list || first >= cells.rows || cells.rows * row_bytes <= near_bytes ||
+        cells.col_stride != 1 || cells.row_stride != cells.cols) {
+      return {};
+    }
+    return {reinterpret_cast<const char*>(&cells(first, 0)),
+            std::min(rows.count, cells.rows - first) * row_bytes};
+  });
+}
+
 void pack(MatrixView<const double> source, Padded<double> tile) {
   if (source.row_stride == 1 && source.col_stride != 1) {
     fill_lanes(source.transposed(), Range{0, source.cols}, {0, source.rows}, NoCentring<double>{},

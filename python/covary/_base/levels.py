@@ -51,10 +51,8 @@ def categorical_places(levels: Levels, labels: list[Any] | None, categorical: An
     chosen = [] if categorical is None or isinstance(categorical, str) else list(categorical)
     if chosen and all(isinstance(flag, bool | np.bool_) for flag in chosen):
         return nominal_places(levels) + np.flatnonzero(chosen).tolist()
-    places = {str(label): place for place, label in enumerate(labels or [])}
-    found = [
-        places[str(column)] if str(column) in places else place_of(column) for column in chosen
-    ]
+    known = labels or []
+    found = [known.index(column) if column in known else place_of(column) for column in chosen]
     return nominal_places(levels) + found
 
 

@@ -180,7 +180,11 @@ class DecisionTreeClassifier(WithProbabilities[core.Tree]):
     @property
     def is_categorical_(self) -> Array | None:
         columns = np.arange(self.n_features_in_)
-        places = categorical_places(self._levels, self._columns, self.categorical_features)
+        # Labels are kept as text, whatever they were.
+        given = self.categorical_features
+        keys = {} if self._has_text_columns or given is None else {str(key): key for key in given}
+        labels = [keys.get(name, name) for name in self._columns or []]
+        places = categorical_places(self._levels, labels, given)
         return np.isin(columns, places) if places else None
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
