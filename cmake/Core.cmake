@@ -55,8 +55,9 @@ target_include_directories(covary_base PRIVATE "${PROJECT_SOURCE_DIR}/cpp/src")
 function(covary_add_core target level)
   add_library(${target}_kernels OBJECT ${covary_level_sources})
   covary_configure_internal(${target}_kernels ${level})
-  # Parsing Eigen is most of the time that a file takes.
-  target_precompile_headers(${target}_kernels PRIVATE <Eigen/Core>)
+  # Parsing these is much of the time that a file takes.
+  target_precompile_headers(${target}_kernels PRIVATE <Eigen/Core> <algorithm> <bit> <functional>
+    <memory> <mutex> <numeric> <optional> <span> <sstream> <string_view> <vector>)
 
   add_library(${target} ${ARGN} "${covary_identity_source}"
     $<TARGET_OBJECTS:covary_base> $<TARGET_OBJECTS:${target}_kernels>)

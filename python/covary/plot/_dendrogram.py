@@ -7,6 +7,7 @@ from matplotlib.collections import LineCollection
 from covary._base.inputs import read_numbers
 from covary._base.labels import labels_for
 from covary._base.parameters import NONE, check_arguments, integer
+from covary._base.types import Array
 from covary._native import core
 from covary.cluster import AgglomerativeClustering, cut_tree
 from covary.plot._draw import axes, color, plain
@@ -36,7 +37,7 @@ def dendrogram(
     order, children = core.leaf_order(Z), Z[:, :2].astype(int)
     sizes, heights = np.r_[np.ones(count), Z[:, 3]].astype(int), np.r_[np.zeros(count), Z[:, 2]]
 
-    starts = np.r_[np.argsort(order), np.zeros(count - 1, int)]  # Of each node, in that order.
+    starts: Array = np.r_[np.argsort(order), np.zeros(count - 1, int)]  # Of nodes, in that order.
     for node, (left, right) in enumerate(children.tolist(), count):
         starts[node] = min(starts[left], starts[right])
     first = 2 * count - min(count, max_leaves or count)  # The lowest merge that is drawn.
@@ -51,7 +52,10 @@ def dendrogram(
     nodes, parents = shown.ravel(), np.arange(first, len(sizes)).repeat(2)
     corners = [(nodes, nodes), (nodes, parents), (parents, parents)]
     elbows = np.stack([np.column_stack([places[x], heights[y]]) for x, y in corners], axis=1)
-    lefts, rights = cuts[order[starts[nodes]]], cuts[order[starts[nodes] + sizes[nodes] - 1]]
+    firsts: Array = starts[nodes]
+    lasts: Array = firsts + sizes[nodes] - 1
+    in_order: Array = cuts[order]
+    lefts, rights = in_order[firsts], in_order[lasts]
     colors = [color(a) if a == b else "0.4" for a, b in zip(lefts, rights, strict=True)]
     ax, is_named = axes(ax), len(leaves) <= _MAX_NAMED_LEAVES
     ax.add_collection(LineCollection(list(elbows), colors=colors, lw=1.2 if is_named else 0.5))
