@@ -1,7 +1,6 @@
 # What the scripts beside this one share: a scratch folder, packages and virtual environments.
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
-export CMAKE_CXX_COMPILER_LAUNCHER=ccache CCACHE_SLOPPINESS=pch_defines,time_macros
 
 install_packages() {
   if ! dpkg -s "$@" >/dev/null 2>&1; then
