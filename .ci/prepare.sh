@@ -1,7 +1,6 @@
 # What the scripts beside this one share: a scratch folder, packages and virtual environments.
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
-export PIP_COMPILE=0  # Few of the installed modules are ever imported.
 
 install_packages() {
   if ! dpkg -s "$@" >/dev/null 2>&1; then
