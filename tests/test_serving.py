@@ -115,18 +115,18 @@ def test_the_workers_of_multiprocessing_score(method):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs /proc")
-def test_calls_leave_memory_flat(served):
-    def resident():
-        with open("/proc/self/statm") as file:
-            return 4096 * int(file.read().split()[1])
-
-    model, X, _ = served
-    sizes = []
-    for _ in range(3):
-        for _ in range(50_000):
-            model.predict(X[:1])
-        sizes.append(resident())
-    assert sizes[2] - sizes[1] < 200_000
+def test_calls_leave_memory_flat(served, tmp_path):
+    """In a process of its own, where nothing that other tests left can move the size."""
+    served[0].save(tmp_path / "model")
+    run_python(f"""
+        import numpy as np, covary
+        model, X, sizes = covary.load({str(tmp_path / "model")!r}), np.ones((2, 12)), []
+        for _ in range(3):
+            for _ in range(50_000):
+                model.predict(X[:1])
+            sizes.append(4096 * int(open("/proc/self/statm").read().split()[1]))
+        assert sizes[2] - sizes[1] < 200_000, sizes
+    """)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs signals")
