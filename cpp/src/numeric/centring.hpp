@@ -75,10 +75,7 @@ struct Centring {
       loaded.center[half] = part(origin.center, half * simd::lanes<Wide>);
       loaded.factor[half] = part(origin.factor, half * simd::lanes<Wide>);
     }
-    loaded.shift = Wide{0};
-    if constexpr (std::is_same_v<Wide, float>) {
-      loaded.shift = loaded.shift - part(origin.remainder, 0) * loaded.factor[0];
-    }
+    loaded.shift = std::is_same_v<Wide, float> ? part(origin.remainder, 0) : Wide{0};
     return loaded;
   }
 };

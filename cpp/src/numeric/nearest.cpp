@@ -6,6 +6,7 @@
 
 #include "base/checks.hpp"
 #include "base/scratch.hpp"
+#include "numeric/long_rows.hpp"
 
 namespace covary {
 namespace {
@@ -112,18 +113,27 @@ Index NearestCenter::screen(const DataView& data, RowSet rows, Index offset, Fou
                             Index* doubtful) const {
   const Index cols = data.cols(), centers = centers_.rows();
   const Index stride = simd::padded<float>(rows.count), groups = std::min(group_size, centers);
-  const Scratch<float> cells((cols + groups + 4) * stride);
-  const Padded<float> tile{cells.data(), stride}, products = tile.at(cols, 0);
+  const bool is_long = are_long_rows<float>(cols, centers) &&
+                       data.visit([](auto cells) { return cells.col_stride == 1; });
+  const Scratch<float> cells((groups + 4 + (is_long ? 0 : cols)) * stride);
+  const Padded<float> products{cells.data(), stride}, tile = products.at(groups + 4, 0);
   float *lengths = products.row(groups), *bests = lengths + stride, *seconds = bests + stride;
   float* best_groups = seconds + stride;
 
-  load_lanes(data, rows, {0, cols}, screen_origin_, tile);
-  for (Index i = 0; i < stride; i += lanes<float>)
-    squared_lengths(tile.at(0, i), cols).store(lengths + i);
+  if (is_long) {
+    long_row_products_and_squares(data, rows, screen_origin_, view(slopes_), products);
+  } else {
+    load_lanes(data, rows, {0, cols}, screen_origin_, tile);
+    for (Index i = 0; i < stride; i += lanes<float>) {
+      squared_lengths(tile.at(0, i), cols).store(lengths + i);
+    }
+  }
   for (Index first = 0; first < centers; first += group_size) {
     const Index count = std::min(group_size, centers - first);
-    product_in_runs<float>(view(slopes_.middleRows(first, count)), tile, stride, products,
-                           Term::product, first ? Upcoming{} : rows_after(data, rows));
+    if (!is_long) {
+      product_in_runs<float>(view(slopes_.middleRows(first, count)), tile, stride, products,
+                             Term::product, first ? Upcoming{} : rows_after(data, rows));
+    }
     for (Index i = 0; i < stride; i += lanes<float>) {
       const Pack length = Pack::load(lengths + i), earlier = first ? Pack::load(bests + i) : far;
       Pack best = earlier, second = first ? Pack::load(seconds + i) : far;
@@ -143,7 +153,7 @@ Index NearestCenter::screen(const DataView& data, RowSet rows, Index offset, Fou
 
   // A centre at distance d from x is within |x| + d of the origin, so the rounding of the three
   // sums, and the tag, change d^2 by less than this. The constant covers underflow.
-  const Index roundings = std::min(cols, run_length) + cols / run_length + 8;
+  const Index roundings = std::min(cols, run_length) + cols / run_length + 8 + is_long * lanes<float>;
   const Pack per_length = 4 * roundings * float_rounding;
   const Pack per_square = (2 * roundings + 2 * group_size) * float_rounding;
   for (Index i = 0; i < stride; i += lanes<float>) {

@@ -19,7 +19,7 @@ Origin::Origin(MatrixView<const double> centers, std::span<const double> factors
     for (Index col = 0; col < centers.cols; ++col) exact[col] = centers(group, col);
     for (Index col = 0; col < centers.cols; ++col) rounded[col] = static_cast<float>(exact[col]);
     for (Index col = 0; col < centers.cols; ++col) {
-      rounded[stride_ + col] = static_cast<float>(exact[col] - rounded[col]);
+      rounded[stride_ + col] = static_cast<float>(rounded[col] - exact[col]) * floats_[col];
     }
   }
 }

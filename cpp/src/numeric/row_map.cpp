@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "numeric/long_rows.hpp"
+
 namespace covary {
 
 RowMap::RowMap(Origin origin, RowMatrix weights, RowVector bias, Term term)
@@ -15,14 +17,15 @@ template <class T>
 bool RowMap::apply(const DataView& data, RowSet rows, Padded<T> tile) const {
   using Pack = simd::Pack<T>;
   const Index stride = simd::padded<T>(rows.count);
-  const Scratch<T> cells(inputs() * stride);
-  const Padded<T> centred{cells.data(), stride};
-  load_lanes(data, rows, {0, inputs()}, origin_, centred);
-  const Upcoming next = rows_after(data, rows);
-  if constexpr (std::is_same_v<T, float>) {
-    panel_product<T>(view(float_weights_), centred, stride, tile, Update::assign, term_, next);
+  const MatrixView<const T> weights =
+      view(std::get<const RowCells<T>&>(std::tie(weights_, float_weights_)));
+  if (term_ == Term::product && are_long_rows<T>(inputs(), outputs())) {
+    long_row_products<T>(data, rows, origin_, weights, tile);
   } else {
-    panel_product<T>(view(weights_), centred, stride, tile, Update::assign, term_, next);
+    const Scratch<T> cells(inputs() * stride);
+    const Padded<T> centred{cells.data(), stride};
+    load_lanes(data, rows, {0, inputs()}, origin_, centred);
+    panel_product<T>(weights, centred, stride, tile, Update::assign, term_, rows_after(data, rows));
   }
   Pack poison = T{0};  // Stays zero unless an output is NaN or infinite.
   for (Index j = 0; j < outputs(); ++j) {
