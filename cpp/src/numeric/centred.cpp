@@ -98,10 +98,10 @@ void Centred::load_undeflated(Range rows, Range part, Padded<T> tile) const {
 template void Centred::load(Range, Range, Padded<float>) const;
 template void Centred::load(Range, Range, Padded<double>) const;
 
-void Centred::prefetch(Range rows, Index cols, Index part, Index parts) const {
-  if (subset) return;
-  transposed ? prefetch_block(data, {0, cols}, rows, part, parts)
-             : prefetch_block(data, rows, {0, cols}, part, parts);
+BlockFetcher Centred::fetcher(Range rows, Index cols, Index steps) const {
+  if (subset) return {};
+  return transposed ? BlockFetcher(data, {0, cols}, rows, steps)
+                    : BlockFetcher(data, rows, {0, cols}, steps);
 }
 
 Matrix Centred::to_dense() const {

@@ -5,7 +5,7 @@
 #include "base/parallel.hpp"
 #include "covary/labels.hpp"
 #include "numeric/dense.hpp"
-#include "numeric/tiles.hpp"
+#include "numeric/prefetch.hpp"
 
 namespace covary {
 
@@ -36,8 +36,8 @@ struct Centred {
 
   template <class T>
   void load(Range rows, Range cols, Padded<T> tile) const;
-  /// Starts fetching one of `parts` pieces of the first `cols` columns of `rows`.
-  void prefetch(Range rows, Index cols, Index part, Index parts) const;
+  /// For the first `cols` columns of `rows`.
+  BlockFetcher fetcher(Range rows, Index cols, Index steps) const;
   Matrix to_dense() const;
   double squared_norm() const;
 

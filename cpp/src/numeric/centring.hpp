@@ -75,7 +75,7 @@ struct Centring {
       loaded.center[half] = part(origin.center, half * simd::lanes<Wide>);
       loaded.factor[half] = part(origin.factor, half * simd::lanes<Wide>);
     }
-    loaded.shift = std::is_same_v<Wide, float> ? part(origin.remainder, 0) : Wide{0};
+    loaded.shift = std::is_same_v<Wide, float> ? part(origin.shift, 0) : Wide{0};
     return loaded;
   }
 };

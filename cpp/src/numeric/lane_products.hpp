@@ -91,10 +91,11 @@ class LaneProducts {
   }
 
   void multiply(Range block, Padded<T> tile, const T* roots, T* partial, bool fresh) const {
-    const Index count = squares_ * (squares_ + 1) / 2;
+    BlockFetcher next =
+        b_.fetcher({block.end(), block.count}, b_.cols(), squares_ * (squares_ + 1) / 2);
     for (Index row = 0, done = 0; row < squares_; ++row) {
       for (Index col = 0; col <= row; ++col, ++done) {
-        b_.prefetch({block.end(), block.count}, b_.cols(), done, count);
+        next.step();
         (row == col ? add_square<true>
                     : add_square<false>)(tile.at(row * side, 0),
                                          col == row ? roots : tile.row(col * side), block.count,

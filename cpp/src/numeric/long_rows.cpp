@@ -4,6 +4,7 @@
 
 #include "base/scratch.hpp"
 #include "numeric/centring.hpp"
+#include "numeric/prefetch.hpp"
 
 namespace covary {
 namespace {
@@ -83,7 +84,8 @@ void multiply_group(Group<In, T>& group, Padded<const T> vectors, Index count, P
                       std::array{&pass<In, T, false, false, Rows, Less + 1>...}};
   }(std::make_integer_sequence<int, most_sums>());
   for (Index left = count + Squares, later = 0; left > 0; later = 1) {
-    const Index sums = later ? left / ceil_div(left, most_sums) : std::min<Index>(first_sums, ceil_div(left, passes_for(left)));
+    const Index sums = later ? left / ceil_div(left, most_sums)
+                             : std::min<Index>(first_sums, ceil_div(left, passes_for(left)));
     left -= sums;
     passes[later][sums - 1](group, vectors.at(left, 0), partial.at(left, 0));
   }
@@ -122,8 +124,11 @@ void add_along_rows(MatrixView<const In> data, RowSet rows, Range cols, const Or
   for (Index first = 0, count = 0; first < rows.count; first += count) {
     count = rows.count - first >= group_rows ? group_rows : 1;
     for (Index i = 0; i < count; ++i) group.rows[i] = &data(rows[first + i], 0);
-    (count == 1 ? multiply_group<In, T, Squares, 1> : multiply_group<In, T, Squares, group_rows>)(
-        group, {vectors.data, vectors.row_stride}, vectors.rows, partial.at(0, first * lanes<T>));
+    (count == 1 ? multiply_group<In, T, Squares, 1>
+                : multiply_group<In, T, Squares, group_rows>)(group,
+                                                              {vectors.data, vectors.row_stride},
+                                                              vectors.rows,
+                                                              partial.at(0, first * lanes<T>));
   }
   for (Index j = 0; j < sums; ++j) add_lanes(partial.row(j), rows.count, out.row(j));
 }
@@ -160,7 +165,7 @@ void multiply_rows(const DataView& data, RowSet rows, const Origin& origin,
   const Upcoming next = rows_after(data, rows);
   for_each_block({0, whole}, run_length * lanes<T>, [&](Range run) {
     data.visit([&]<class In>(MatrixView<const In> cells) {
-      if constexpr (Squares || std::is_same_v<In, T>) {
+      if constexpr (Squares || sizeof(In) <= sizeof(T)) {
         if (cells.col_stride == 1) {
           return add_along_rows<Squares>(cells, rows, run, origin, vectors, next.part(run, whole),
                                          out);

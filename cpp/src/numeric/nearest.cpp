@@ -7,6 +7,7 @@
 #include "base/checks.hpp"
 #include "base/scratch.hpp"
 #include "numeric/long_rows.hpp"
+#include "numeric/prefetch.hpp"
 
 namespace covary {
 namespace {
@@ -153,7 +154,8 @@ Index NearestCenter::screen(const DataView& data, RowSet rows, Index offset, Fou
 
   // A centre at distance d from x is within |x| + d of the origin, so the rounding of the three
   // sums, and the tag, change d^2 by less than this. The constant covers underflow.
-  const Index roundings = std::min(cols, run_length) + cols / run_length + 8 + is_long * lanes<float>;
+  const Index roundings =
+      std::min(cols, run_length) + cols / run_length + 8 + is_long * lanes<float>;
   const Pack per_length = 4 * roundings * float_rounding;
   const Pack per_square = (2 * roundings + 2 * group_size) * float_rounding;
   for (Index i = 0; i < stride; i += lanes<float>) {

@@ -15,12 +15,12 @@ class Origin {
   explicit Origin(std::span<const double> center, std::span<const double> factors = {})
       : Origin(MatrixView<const double>{center.data(), 1, std::ssize(center)}, factors) {}
 
-  /// Padded with zeros. Only in float, the centre is the sum of `center` and `remainder`.
+  /// Padded with zeros. Only in float, `shift` is added last, to undo the rounding of `center`.
   template <class T>
   struct Cells {
     const T* factor;
     const T* center;
-    const T* remainder;
+    const T* shift;
   };
   /// Of the first group. Each later group's centre is `group_step` further on.
   template <class T>

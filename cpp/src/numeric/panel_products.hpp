@@ -49,10 +49,10 @@ class PanelProducts {
       if (!b_.transposed && end == panels_) add_weights(block);
       const Index calls = calls_before(end) - calls_before(first) -
                           (end * tile_packs - ceil_div(cols, simd::lanes<T>));
-      for (Index index = first, call = 0; index < end; ++index) {
+      BlockFetcher next = b_.fetcher({block.end(), depth}, cols, calls);
+      for (Index index = first; index < end; ++index) {
         if (!narrow) check_cancelled();
-        add_products(slab, block.count, index,
-                     [&] { b_.prefetch({block.end(), depth}, cols, call++, calls); });
+        add_products(slab, block.count, index, next);
         if (!b_.transposed) add_sums(slab, block, index);
       }
     });
@@ -102,19 +102,26 @@ class PanelProducts {
   /// How many calls of the kernel the panels before `index` take.
   static Index calls_before(Index index) { return index * (index - 1) / 2 + index * tile_packs; }
 
-  void add_products(const Slab& slab, Index depth, Index index, auto before_each_call) {
+  void add_products(const Slab& slab, Index depth, Index index, BlockFetcher& next) {
+    constexpr Index cached_sums = 64 << 10;
     const Index cols = panel_cols(index);
     // Rows `rows` of the square for the panels `left` and `index`, from column `skip` on.
     const auto add_block = [&](Index left, Range rows, Index skip) {
       const MatrixView<const T> a =
           slab[left].at(0, rows.first).view(depth, rows.count).transposed();
-      before_each_call();
+      next.step();
       const Padded<double> target = products(index).at(left * panel + rows.first, skip);
+      Upcoming later;  // The next square's sums.
+      if (left < index && cells_.size() > cached_sums) {
+        later = {reinterpret_cast<const char*>(target.row(panel)), panel * panel * sizeof(double)};
+      }
       if constexpr (std::is_same_v<T, double>) {
-        panel_product<T>(a, slab[index].at(0, skip), cols - skip, target, Update::add);
+        panel_product<T>(a, slab[index].at(0, skip), cols - skip, target, Update::add,
+                         Term::product, later);
       } else {
         alignas(64) T square[panel * panel];
-        panel_product<T>(a, slab[index].at(0, skip), cols - skip, {square, panel});
+        panel_product<T>(a, slab[index].at(0, skip), cols - skip, {square, panel}, Update::assign,
+                         Term::product, later);
         for (Index i = 0; i < rows.count; ++i) {
           for (Index j = 0; j < cols - skip; j += simd::lanes<double>) {
             simd::Pack<double>::load(square + i * panel + j).add_to(target.row(i) + j);

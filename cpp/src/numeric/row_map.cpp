@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "numeric/long_rows.hpp"
+#include "numeric/prefetch.hpp"
 
 namespace covary {
 

@@ -5,6 +5,7 @@
 
 #include "base/checks.hpp"
 #include "numeric/centring.hpp"
+#include "numeric/prefetch.hpp"
 
 namespace covary {
 namespace {
@@ -18,11 +19,6 @@ constexpr Index line = 64 / sizeof(In);
 
 /// How far ahead to ask for cells: what memory delivers in the time that one request takes.
 constexpr Index prefetch_bytes = 8 << 10;
-/// Data up to this size is likely in a cache already, where asking ahead only costs time.
-template <class In>
-bool is_cached(const MatrixView<const In>& data) {
-  return data.rows * data.cols * sizeof(In) <= 16 << 20;
-}
 
 /// The rows from which `count` cells can be read, starting at `col`, without leaving the array.
 template <class In>
@@ -223,8 +219,8 @@ void load_rows(const DataView& data, RowSet rows, Range cols, const Origin& orig
     if constexpr (sizeof(In) <= sizeof(T)) {
       const Centring<In, T> only{origin.cells<T>()};
       const auto own = [only, groups, step = origin.group_step<T>()](Index i) {
-        const auto [factor, center, remainder] = only.origin;
-        return Centring<In, T>{{factor, center + groups[i] * step, remainder + groups[i] * step}};
+        const auto [factor, center, shift] = only.origin;
+        return Centring<In, T>{{factor, center + groups[i] * step, shift + groups[i] * step}};
       };
       groups ? fill_rows(cells, rows, cols, own, tile)
              : fill_rows(cells, rows, cols, [only](Index) { return only; }, tile);
@@ -263,37 +259,6 @@ void store_lanes(Padded<const T> tile, Range rows, const OutputView& out) {
         }
       }
     }
-  });
-}
-
-void prefetch_block(const DataView& data, Range rows, Range cols, Index part, Index parts) {
-  data.visit([&]<class In>(MatrixView<const In> cells) {
-    const Index height = std::min(rows.end(), cells.rows) - rows.first;
-    const Index width = std::min(cols.end(), cells.cols) - cols.first;
-    if (height <= 0 || width <= 0 || is_cached(cells)) return;
-    auto runs = cells.block(rows.first, cols.first, height, width);
-    if (runs.col_stride != 1) runs = runs.transposed();
-    if (runs.col_stride != 1) return;
-    if (runs.row_stride == runs.cols) runs = {runs.data, 1, runs.rows * runs.cols};
-    const Index lines = ceil_div(runs.cols, line<In>);
-    const Range own = share(runs.rows * lines, parts, part);
-    for (Index run = own.first / lines, i = own.first % lines, left = own.count; left > 0;
-         ++run, i = 0) {
-      for (; i < lines && left > 0; ++i, --left) simd::prefetch(&runs(run, 0), i * line<In>);
-    }
-  });
-}
-
-Upcoming rows_after(const DataView& data, RowSet rows) {
-  return data.visit([&]<class In>(MatrixView<const In> cells) -> Upcoming {
-    constexpr Index near_bytes = 1 << 20;
-    const Index first = rows.first + rows.count, row_bytes = cells.cols * sizeof(In);
-    if (rows.list || first >= cells.rows || cells.rows * row_bytes <= near_bytes ||
-        cells.col_stride != 1 || cells.row_stride != cells.cols) {
-      return {};
-    }
-    return {reinterpret_cast<const char*>(&cells(first, 0)),
-            std::min(rows.count, cells.rows - first) * row_bytes};
   });
 }
 

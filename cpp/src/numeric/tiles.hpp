@@ -45,13 +45,6 @@ void load_lanes(const DataView& data, RowSet rows, Range cols, const Origin& ori
 template <class T>
 void store_lanes(Padded<const T> tile, Range rows, const OutputView& out);
 
-/// Starts fetching one of `parts` pieces of a block, which may overhang the data, so that memory
-/// works while a kernel computes.
-void prefetch_block(const DataView& data, Range rows, Range cols, Index part, Index parts);
-
-/// As many rows again as `rows`, after them, if they lie in one stretch that no near cache holds.
-Upcoming rows_after(const DataView& data, RowSet rows);
-
 /// Copies `source`, whatever its layout. The padding is finite if `source` is.
 void pack(MatrixView<const double> source, Padded<double> tile);
 

@@ -8,7 +8,7 @@
 #include "base/random.hpp"
 #include "base/scratch.hpp"
 #include "classify/linear_svm/problem.hpp"
-#include "numeric/tiles.hpp"
+#include "numeric/row_map.hpp"
 
 namespace covary {
 namespace {
@@ -121,18 +121,14 @@ class Descent {
       normal_.head(cols_ + 1) += change * RowVector::Map(cells.data(), cols_ + 1);
       has_moved = true;
     }
-    Vector values(problem_.data.rows());
+    const Index count = problem_.data.rows();
+    Vector values(simd::padded<double>(count));
     if (has_moved) {
-      parallel_blocks(problem_.data.rows(), 4, cols_ / 2.0, [&](Range block) {
-        const Scratch<double> tile(block.count * stride);
-        load_rows<double>(problem_.data, block, {0, cols_}, origin_, {tile.data(), stride});
-        for (Index i = 0; i < block.count; ++i) {
-          values[block.first + i] =
-              RowVector::Map(&tile[i * stride], cols_).dot(normal_.head(cols_)) +
-              rows_.constant * normal_[cols_];
-        }
+      const RowMap map(origin_, normal_.head(cols_), rows_.constant * normal_.segment(cols_, 1));
+      parallel_blocks(count, panel_width<double>, cols_ / 4.0, [&](Range block) {
+        map.apply<double>(problem_.data, block, {&values[block.first], 0});
       });
-      spent_ += values.size() * cols_ / 4.0;
+      spent_ += count * cols_ / 4.0;
     }
     double objective = normal_.squaredNorm() / 2, gap = 0;
     for (Item& item : items_) {

@@ -63,6 +63,14 @@ const Table& TrainingSet::table() const {
   return *computed_;
 }
 
+RowTable TrainingSet::keys() const {
+  table();  // Makes the panels.
+  Measure measure(objects_.space);
+  measure.takes_root = false;
+  measure.factor = 1;
+  return {measure, objects_.rows.view(), objects_.rows, panels_, takes_gaps_};
+}
+
 void TrainingSet::for_each_block_to(const TrainingSet& part, const Places& chosen,
                                     FunctionRef<void(Range, Padded<double>)> visit) const {
   if (given_) return for_each_strip(given_->part({}, chosen), 1, visit);

@@ -112,6 +112,8 @@ class TrainingSet {
   Index size() const { return objects_.count; }
   const Objects& objects() const { return objects_; }
   const Table& table() const;
+  /// Of the rows' keys (see `Measure`), which saves a root for each pair. Not if precomputed.
+  RowTable keys() const;
   /// Calls `visit` in parallel with the dissimilarities of a few objects to the `chosen`, which
   /// make up `part`.
   void for_each_block_to(const TrainingSet& part, const Places& chosen,

@@ -72,9 +72,13 @@ class Lanczos {
     const Index first = used_, block = pending_;
     RowMatrix images = apply_(basis_.middleRows(first, block));
     used_ += block;
-    const auto basis = basis_.topRows(used_);
-    projected_.block(first, 0, block, used_) = product(basis, images.transpose()).transpose();
-    subtract_product(images, projected_.block(first, 0, block, used_), basis);
+    // The images have only rounding error along the older rows, which orthonormalising removes.
+    const auto recent = basis_.middleRows(recent_, used_ - recent_);
+    projected_.block(first, 0, block, recent_).setZero();
+    auto parts = projected_.block(first, recent_, block, recent.rows());
+    parts = product(recent, images.transpose()).transpose();
+    subtract_product(images, parts, recent);
+    recent_ = first;
 
     pending_ = std::min(block, size_ - used_);
     // If the space is nearly spent, the next block is all that is left of it.
@@ -114,6 +118,7 @@ class Lanczos {
     basis_.middleRows(kept, pending_) = basis_.middleRows(used_, pending_).eval();
     projected_.topLeftCorner(kept, kept) = ritz.values.head(kept).asDiagonal();
     used_ = kept;
+    recent_ = 0;
   }
 
   SymmetricOperator apply_;
@@ -126,6 +131,7 @@ class Lanczos {
   RowMatrix coupling_;   ///< The latest images, in terms of the pending rows.
   Index used_ = 0;
   Index pending_ = 0;
+  Index recent_ = 0;  ///< The first used row that is coupled to the pending ones.
 };
 
 /// A block finds at most as many copies of a value as it has vectors. So a run of that many equal

@@ -18,11 +18,12 @@ std::vector<Link> grow_one_piece(const TrainingSet& set) {
   Places left(set.size());
   std::iota(left.begin(), left.end(), 0);
   Vector distances(set.size(), infinity), sources(set.size());
+  const Measure measure(set.objects().space);
   std::vector<Link> links;
   for (Index latest = 0; std::ssize(links) + 1 < set.size();) {
     const Index count = std::ssize(left);
     const TrainingSet part(set, left);
-    const Table& table = part.table();
+    const RowTable table = part.keys();
     Vector barriers(round_up(count, width), infinity);
     std::fill_n(barriers.begin(), count, 0.0);
     distances.resize(barriers.size(), infinity);
@@ -59,8 +60,8 @@ std::vector<Link> grow_one_piece(const TrainingSet& set) {
         found[task] = best;
       });
       latest = std::ranges::min(found).second;
-      links.push_back(
-          {static_cast<std::int32_t>(sources[latest]), left[latest], distances[latest]});
+      links.push_back({static_cast<std::int32_t>(sources[latest]), left[latest],
+                       measure.distance(distances[latest])});
     }
 
     Index size = 0;
