@@ -114,7 +114,8 @@ Index NearestCenter::screen(const DataView& data, RowSet rows, Index offset, Fou
                             Index* doubtful) const {
   const Index cols = data.cols(), centers = centers_.rows();
   const Index stride = simd::padded<float>(rows.count), groups = std::min(group_size, centers);
-  const bool is_long = are_long_rows<float>(cols, centers) &&
+  // Rows that are scattered in memory arrive sooner by the transposing loader.
+  const bool is_long = are_long_rows<float>(cols, centers) && !rows.list &&
                        data.visit([](auto cells) { return cells.col_stride == 1; });
   const Scratch<float> cells((groups + 4 + (is_long ? 0 : cols)) * stride);
   const Padded<float> products{cells.data(), stride}, tile = products.at(groups + 4, 0);

@@ -74,10 +74,12 @@ void measure_panel(MatrixView<const T> rows, const T* panel, Padded<T> out) {
       sum >= Sum::jaccard || rows.rows <= group ? rows.cols : run_bytes / (width * sizeof(T));
   for_each_block({0, rows.cols}, run, [&](Range cols) {
     const auto measure_rows = [&]<int Rows>(Index row) {
-      for (Index lane = 0; lane < width; lane += packs * lanes<T>) {
-        tile<sum, Rows, packs>(&rows(row, cols.first), rows.row_stride, cols.count,
-                               panel + cols.first * width + lane, out.at(row, lane),
-                               cols.first > 0);
+      // A single row takes more packs, or it would wait on its own sums.
+      constexpr int across = Rows > 1 ? packs : std::min<int>(width / lanes<T>, packs * group);
+      for (Index lane = 0; lane < width; lane += across * lanes<T>) {
+        tile<sum, Rows, across>(&rows(row, cols.first), rows.row_stride, cols.count,
+                                panel + cols.first * width + lane, out.at(row, lane),
+                                cols.first > 0);
       }
     };
     Index row = 0;

@@ -37,27 +37,28 @@ Eigenpairs lanczos_in_double(MatrixView<const double> matrix, Index count,
 /// On a copy in float, which halves the memory to read and the time to multiply.
 Eigenpairs lanczos_in_float(MatrixView<const double> matrix, Index count,
                             const LanczosOptions& options) {
-  constexpr Index block_rows = 4 * tile_rows;
-  const Index size = matrix.rows;
+  constexpr Index panel = panel_width<float>;
+  const Index size = matrix.rows, width = round_up(size, panel);
   double largest = 0;
   for (Index i = 0; i < size; ++i) largest = std::max(largest, std::abs(matrix(i, i)));
   const double factor = unit_factor(largest);
-  const Scratch<float> cells(size * size);
-  const MatrixView<float> copy{cells.data(), size, size};
-  parallel_blocks(size, block_rows, 1.0 * size, [&](Range rows) {
-    for (Index i = rows.first; i < rows.end(); ++i) {
-      for (Index j = 0; j < size; ++j) copy(i, j) = static_cast<float>(matrix(i, j) * factor);
-    }
-  });
+  // Panel by panel, so that a product reads it in order. By symmetry, rows serve as columns.
+  const Scratch<float> cells(size * width);
+  const auto panel_of = [&](Range cols) { return Padded<float>{&cells[cols.first * size], panel}; };
+  const Origin origin(Vector(size), {&factor, 1});
+  parallel_blocks(size, panel, 1.0 * size,
+                  [&](Range cols) { load_lanes(matrix, cols, {0, size}, origin, panel_of(cols)); });
   const auto apply = [&](const RowMatrix& vectors) -> RowMatrix {
-    const Index width = simd::padded<float>(vectors.rows());
-    RowCells<float> columns = RowCells<float>::Zero(size, width), images(size, width);
-    columns.leftCols(vectors.rows()) = vectors.transpose().cast<float>();
-    parallel_blocks(size, block_rows, product_cycles<float>(1.0 * size * width), [&](Range rows) {
-      panel_product<float>(copy.block(rows.first, 0, rows.count, size), {columns.data(), width},
-                           width, {&images(rows.first, 0), width});
+    const RowCells<float> rows = vectors.cast<float>();
+    RowCells<float> images(rows.rows(), width);
+    parallel_blocks(size, panel, product_cycles<float>(1.0 * rows.size()), [&](Range cols) {
+      constexpr Index lead = 2 * run_length;  // How many of the panel's rows to fetch ahead.
+      const Upcoming upcoming{reinterpret_cast<const char*>(panel_of(cols).row(lead)),
+                              size * panel * Index{sizeof(float)}};
+      product_in_runs<float>(view(rows), panel_of(cols), cols.count,
+                             {&images(0, cols.first), width}, Term::product, upcoming);
     });
-    return images.leftCols(vectors.rows()).transpose().cast<double>() / factor;
+    return images.leftCols(size).cast<double>() / factor;
   };
   return largest_eigen(apply, size, count, options);
 }
@@ -91,7 +92,7 @@ Eigenpairs largest_eigen(MatrixView<const double> matrix, Index count, Precision
       1500;  // Past this a product waits on memory, so do more in each.
   const bool large = matrix.rows > most_cached_size;
   LanczosOptions options = lanczos_options_for(precision);
-  options.block = large ? 16 : 8;
+  options.block = large && precision == Precision::float64 ? 16 : 8;
   // Lanczos wins while its basis stays a small part of the space; it needs some blocks at least.
   options.budget = matrix.rows / 2;
   if (4 * count + 8 * options.block <= options.budget) {
