@@ -59,6 +59,7 @@ CASES = [
     case("average", "ratings 200x30 frame"),
     *(case(method, "overlap 6000x10", is_given=True) for method in ("single", "average", "ward")),
     case("single", "overlap 2000x2"),
+    case("single", "ratings 3000x3"),
     case("single", "overlap 500000x2"),
     case("single", "roll 200000x3"),
     case("ward", "overlap 500000x3", has_peers=False),

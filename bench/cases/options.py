@@ -1,5 +1,6 @@
 """The other methods and options that scikit-learn shares, called alike in each library."""
 
+from dataclasses import replace
 from functools import partial
 from importlib import import_module
 from typing import Any
@@ -103,7 +104,10 @@ CASES = [
     case("StandardScaler", "fit", "overlap 200x30 frame"),
     case("StandardScaler", "fit", "noise 1000000x20 f32"),
     case("StandardScaler", "fit_transform", "noise 3000x2000"),
-    case("PCA", "fit", "survey 2500x2000 f32"),
+    *(
+        replace(case("PCA", "fit", recipe), loss=pca.variance_error)
+        for recipe in ("survey 2500x2000 f32", "survey 2500x2000")
+    ),
     case("PCA", "fit", "survey 2500x2000 f32", n_components=0.9),
     case("PCA", "fit", "ratings 30000x12 frame", n_components=5, whiten=True),
     case("PCA", "inverse_transform", "overlap 60000x64", n_components=5),

@@ -33,6 +33,13 @@ def unexplained(given: Data, model: Any) -> float:
     return float(1 - np.sum((centred @ basis) ** 2) / np.sum(centred**2))
 
 
+def variance_error(given: Data, model: Any) -> float:
+    """The largest relative error of a variance, for a fit that leaves nothing unexplained."""
+    centred = given.X - given.X.mean(axis=0, dtype=float)
+    exact = np.linalg.svdvals(centred) ** 2 / (len(centred) - 1)
+    return float(np.abs(model.explained_variance_ / exact - 1).max())
+
+
 def case(recipe: str, count: int, goal: float = 2) -> Case:
     contenders = {name: fitter(module, count) for name, module in CLASSES.items()}
     return Case(

@@ -69,6 +69,14 @@ def test_many_copies_and_a_large_offset(method):
     assert_allclose(Z[:, 2], linkage(X, method)[:, 2])
 
 
+@pytest.mark.parametrize("metric", ["euclidean", "cityblock", "hamming"])
+@pytest.mark.parametrize(("rows", "cols", "levels"), [(900, 2, 20), (400, 5, 3), (50, 3, 1)])
+def test_single_linkage_of_repeated_rows_matches_scipy(rows, cols, levels, metric):
+    X = np.random.default_rng(0).integers(0, levels, (rows, cols)) ** 1.5
+    Z = linkage(X, "single", metric=metric)
+    assert_allclose(hierarchy.cophenet(Z), hierarchy.cophenet(hierarchy.single(pdist(X, metric))))
+
+
 @each_method
 def test_huge_values(method):
     Z = linkage(np.c_[[1e200, 2e200, 8e200, 9e200]], method)

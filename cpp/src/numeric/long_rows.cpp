@@ -23,8 +23,12 @@ constexpr Index passes_for(Index sums) {
   return 1 + ceil_div(sums - first_sums, most_sums);
 }
 
-/// What the passes over one group of rows share. The first pass reads the rows, and leaves them
-/// centred for the others.
+/// Whether the first pass leaves the rows centred for the others, or each centres them again, which
+/// spares the L1 cache where there are registers for it.
+template <class In, class T>
+constexpr bool keeps_centred = simd::registers == 16 || sizeof(In) != sizeof(T);
+
+/// What the passes over one group of rows share.
 template <class In, class T>
 struct Group {
   const In* rows[group_rows];
@@ -36,9 +40,9 @@ struct Group {
 };
 
 /// Writes, for each of `Vectors` and then for the squares, a pack of partial sums for each row.
-template <class In, class T, bool First, bool Squares, int Rows, int Vectors>
+template <class In, class T, bool Centres, bool Squares, int Rows, int Vectors>
 void pass(Group<In, T>& shared, Padded<const T> vectors, Padded<T> partial) {
-  constexpr int fetches = ceil_div(Rows * lanes<T> * sizeof(In), First ? 96 : 128);
+  constexpr int fetches = ceil_div(Rows * lanes<T> * sizeof(In), Centres ? 64 : 128);
   constexpr int count = Vectors + Squares;
   Pack<T> sums[count * Rows];
   COVARY_UNROLL
@@ -55,9 +59,9 @@ void pass(Group<In, T>& shared, Padded<const T> vectors, Padded<T> partial) {
     const auto centre = group.centring.across(col);
     COVARY_UNROLL
     for (int i = 0; i < Rows; ++i, group.centred += lanes<T>) {
-      if constexpr (First) {
+      if constexpr (Centres) {
         cells[i] = centre(Adjacent{group.rows[i] + col});
-        cells[i].store(group.centred);
+        if constexpr (keeps_centred<In, T>) cells[i].store(group.centred);
       } else {
         cells[i] = Pack<T>::load(group.centred);
       }
@@ -81,7 +85,7 @@ template <class In, class T, bool Squares, int Rows>
 void multiply_group(Group<In, T>& group, Padded<const T> vectors, Index count, Padded<T> partial) {
   static constexpr auto passes = []<int... Less>(std::integer_sequence<int, Less...>) {
     return std::array{std::array{&pass<In, T, true, Squares, Rows, Less + 1 - Squares>...},
-                      std::array{&pass<In, T, false, false, Rows, Less + 1>...}};
+                      std::array{&pass<In, T, !keeps_centred<In, T>, false, Rows, Less + 1>...}};
   }(std::make_integer_sequence<int, most_sums>());
   for (Index left = count + Squares, later = 0; left > 0; later = 1) {
     const Index sums = later ? left / ceil_div(left, most_sums)

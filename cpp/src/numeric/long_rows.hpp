@@ -9,8 +9,9 @@ namespace covary {
 /// Whether that beats a lane for each row: adding up lanes takes a transposition for each vector.
 template <class T>
 constexpr bool are_long_rows(Index cols, Index vectors) {
-  constexpr Index most_vectors = simd::registers > 16 ? 4 : 12;
-  return vectors <= most_vectors && cols >= 4 * simd::lanes<T> * std::max<Index>(vectors, 4);
+  constexpr Index most_vectors = 12;
+  return vectors > 0 && vectors <= most_vectors &&
+         cols >= 4 * simd::lanes<T> * std::max<Index>(vectors, 4);
 }
 
 /// out(j, i) is the product of vector j with rows[i], centred, which has the same bits in any batch
