@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import os
 import pickle
 import re
 import signal
@@ -72,6 +73,11 @@ def main() -> None:
     if options.list:
         print("\n".join(case.name for case in chosen))
         return
+    if "OPENBLAS_CORETYPE" in os.environ:
+        parser.error(
+            "OPENBLAS_CORETYPE may hold the peers back; "
+            "run this under `env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE`"
+        )
     rows = [race(case, options.peers).cells() for case in chosen]
     print(report.setting(), report.table(rows), sep="\n\n")
     if options.write:
