@@ -135,6 +135,16 @@ def test_the_stress_is_as_defined_and_never_rises(options, weighting, seed, rows
     assert model.stress_history_[-1] == pytest.approx(stress, rel=1e-3)
 
 
+@pytest.mark.parametrize("steps", [1, 2, 5])
+def test_the_history_of_an_unfinished_search_ends_at_the_stress_of_its_map(steps):
+    pairs = pdist(factor_data(30, seed=0), "cityblock")
+    with pytest.warns(covary.ConvergenceWarning):
+        model = MDS(metric="precomputed", max_iter=steps).fit(pairs)
+    distances = pdist(model.embedding_)
+    cosine = distances @ pairs / np.linalg.norm(distances) / np.linalg.norm(pairs)
+    assert model.stress_history_[-1] == pytest.approx(np.sqrt(1 - cosine**2), rel=1e-9)
+
+
 @pytest.mark.parametrize("ties", ["primary", "secondary"])
 def test_ordinal_matches_monomds(ties, blocks, from_r):
     model = MDS(metric="precomputed", metric_mds=False, ties=ties).fit(np.round(blocks))

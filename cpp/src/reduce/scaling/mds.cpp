@@ -151,6 +151,8 @@ class Problem {
     }
     model.point_stress = to_vector(found.point_shares);
     model.stress_history = std::move(run.history);
+    // The last step includes the move to the best scale, which an unfinished search has not made.
+    model.stress_history.back() = std::min(model.stress_history.back(), found.kruskal);
     model.convergence = run.convergence;
     model.ordinal = options_.ordinal;
     model.secondary_ties = options_.secondary_ties;
