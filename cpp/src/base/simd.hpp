@@ -197,6 +197,16 @@ COVARY_INLINE void transpose(Pack<T>* square) {
 
 #endif
 
+/// Adds the lanes of pack i of a square, in order, to totals[i]. Overwrites the square.
+template <class T>
+COVARY_INLINE void add_lane_sums(Pack<T>* square, T* totals) {
+  transpose(square);
+  Pack<T> total = Pack<T>::load(totals);
+  COVARY_UNROLL
+  for (Index i = 0; i < lanes<T>; ++i) total = total + square[i];
+  total.store(totals);
+}
+
 /// The cell `offset` from `base` need not exist.
 template <class T>
 COVARY_INLINE void prefetch(const T* base, Index offset = 0) {

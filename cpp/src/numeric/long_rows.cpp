@@ -99,15 +99,12 @@ void multiply_group(Group<In, T>& group, Padded<const T> vectors, Index count, P
 template <class T>
 void add_lanes(const T* partial, Index count, T* totals) {
   for (Index first = 0; first < count; first += lanes<T>) {
-    Pack<T> square[lanes<T>], total = Pack<T>::load(totals + first);
+    Pack<T> square[lanes<T>];
     COVARY_UNROLL
     for (Index i = 0; i < lanes<T>; ++i) {
       square[i] = Pack<T>::load(partial + std::min(first + i, count - 1) * lanes<T>);
     }
-    simd::transpose(square);
-    COVARY_UNROLL
-    for (Index i = 0; i < lanes<T>; ++i) total = total + square[i];
-    total.store(totals + first);
+    simd::add_lane_sums(square, totals + first);
   }
 }
 
@@ -151,11 +148,7 @@ void add_across_rows(const DataView& data, RowSet rows, Range cols, Index step,
                      {tile.row(first), stride * step}, width, out, Update::add);
   }
   for (Index i = 0; Squares && i < width; i += lanes<T>) {
-    Pack<T> sum = T{0};
-    for (Index j = 0; j < cols.count; ++j) {
-      sum = fma(Pack<T>::load(tile.row(j) + i), Pack<T>::load(tile.row(j) + i), sum);
-    }
-    sum.add_to(out.row(vectors.rows) + i);
+    squared_lengths(tile.at(0, i), cols.count).add_to(out.row(vectors.rows) + i);
   }
 }
 

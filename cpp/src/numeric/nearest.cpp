@@ -25,27 +25,6 @@ Pack with_bits(Index bits) {
   return std::bit_cast<float>(static_cast<std::uint32_t>(bits));
 }
 
-/// Of one pack of rows. It rounds no more often than `product_in_runs`.
-COVARY_INLINE Pack squared_lengths(Padded<float> tile, Index cols) {
-  constexpr Index chains = 4;
-  Pack total = 0.0f;
-  for (Index j = 0; j < cols;) {
-    Pack sums[chains] = {0.0f, 0.0f, 0.0f, 0.0f};
-    const auto add = [&](Pack& sum) {
-      const Pack cell = Pack::load(tile.row(j++));
-      sum = fma(cell, cell, sum);
-    };
-    const Index end = std::min(cols, j + run_length);
-    while (j + chains <= end) {
-      COVARY_UNROLL
-      for (Index k = 0; k < chains; ++k) add(sums[k]);
-    }
-    while (j < end) add(sums[0]);
-    total = total + ((sums[0] + sums[1]) + (sums[2] + sums[3]));
-  }
-  return total;
-}
-
 RowVector middle_of(const RowMatrix& centers, const RowVector& sizes) {
   const double total = sizes.sum();
   RowVector middle = RowVector::Zero(centers.cols());

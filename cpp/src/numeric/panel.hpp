@@ -62,6 +62,29 @@ void product_in_runs(MatrixView<const T> a, Padded<const T> b, Index width, Padd
   }
 }
 
+/// Of the rows in the first pack of lanes. It rounds no more often than `product_in_runs`.
+template <class T>
+COVARY_INLINE simd::Pack<T> squared_lengths(Padded<T> tile, Index cols) {
+  using Pack = simd::Pack<T>;
+  constexpr Index chains = 4;
+  Pack total = T{0};
+  for (Index j = 0; j < cols;) {
+    Pack sums[chains] = {T{0}, T{0}, T{0}, T{0}};
+    const auto add = [&](Pack& sum) {
+      const Pack cell = Pack::load(tile.row(j++));
+      sum = fma(cell, cell, sum);
+    };
+    const Index end = std::min(cols, j + run_length);
+    while (j + chains <= end) {
+      COVARY_UNROLL
+      for (Index k = 0; k < chains; ++k) add(sums[k]);
+    }
+    while (j < end) add(sums[0]);
+    total = total + ((sums[0] + sums[1]) + (sums[2] + sums[3]));
+  }
+  return total;
+}
+
 /// The cycles that `count` multiply-adds take in `panel_product`.
 template <class T>
 constexpr double product_cycles(double count) {

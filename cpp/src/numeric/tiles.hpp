@@ -1,6 +1,5 @@
-// The only code that knows the input's type and layout. It copies a few rows at a time into a
-// centred, padded tile in the cache, so kernels are written for one layout and data is read in
-// place.
+// Hides the input's type and layout. It copies a few rows at a time into a centred, padded tile in
+// the cache, so kernels are written for one layout and data is read in place.
 #pragma once
 
 #include <cstdint>

@@ -9,14 +9,6 @@ namespace {
 using Pack = simd::Pack<double>;
 constexpr Index lanes = simd::lanes<double>;
 
-/// Adds each pack's sum to one cell of `out`.
-COVARY_INLINE void add_lane_sums(Pack* packs, double* out) {
-  simd::transpose(packs);
-  COVARY_UNROLL
-  for (Index j = 1; j < lanes; ++j) packs[0] = packs[0] + packs[j];
-  packs[0].add_to(out);
-}
-
 }  // namespace
 
 ShareSums::ShareSums(const RowMatrix& anchors, bool is_full)

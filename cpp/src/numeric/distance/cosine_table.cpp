@@ -1,6 +1,5 @@
 #include "numeric/distance/cosine_table.hpp"
 
-#include "base/scratch.hpp"
 #include "numeric/tiles.hpp"
 
 namespace covary {
@@ -51,41 +50,27 @@ double CosineTable::at(Index row, Index col) const {
 void CosineTable::fill(Range rows, Range cols, Padded<double> out) const {
   // A distance is kept if it is this share of the centred rows' squares, and far from underflow.
   constexpr double least_share = 1.0 / 128, least = 1e-20;
-  const Index stride = round_up(cols.count, step);
-  const Scratch<float> memory(rows.count * stride);
-  const Padded<float> products{memory.data(), stride};
-  multiply(rows, cols, products);
-  for (Index i = 0, row = rows.first; i < rows.count; ++i, ++row) {
-    for (Index j = 0; j < cols.count; j += lanes) {
-      const Pack squares = Pack::load(&reference_.squares[cols.first + j]) + own_.squares[row];
-      const Pack distance = squares * 0.5 - Pack::load(products.row(i) + j);
-      distance.store(out.row(i) + j);
-      for (auto near = bits_at_most(distance, fma(squares, least_share, least)); near;
-           near &= near - 1) {
-        const Index lane = j + std::countr_zero(near);
-        if (lane < cols.count) out.row(i)[lane] = at(row, cols.first + lane);
+  alignas(64) float products[step * step];
+  for_each_block(cols, step, [&](Range across) {
+    for_each_block(rows, step, [&](Range down) {
+      const Padded<const float> left{&own_.panels(down.first / step, 0), step};
+      product_in_runs<float>(left.view(own_.rows.cols(), down.count).transposed(),
+                             {&reference_.panels(across.first / step, 0), step}, step,
+                             {products, step});
+      for (Index i = 0, row = down.first; i < down.count; ++i, ++row) {
+        double* const cells = out.row(row - rows.first) + across.first - cols.first;
+        for (Index j = 0; j < across.count; j += lanes) {
+          const Pack squares =
+              Pack::load(&reference_.squares[across.first + j]) + own_.squares[row];
+          const Pack distance = squares * 0.5 - Pack::load(products + i * step + j);
+          distance.store(cells + j);
+          for (auto near = bits_at_most(distance, fma(squares, least_share, least)); near;
+               near &= near - 1) {
+            const Index lane = j + std::countr_zero(near);
+            if (lane < across.count) cells[lane] = at(row, across.first + lane);
+          }
+        }
       }
-    }
-  }
-}
-
-/// A run of columns at a time, so that each panel comes from memory once.
-void CosineTable::multiply(Range rows, Range cols, Padded<float> products) const {
-  for_each_block({0, own_.rows.cols()}, run_length, [&](Range run) {
-    for_each_block(cols, step, [&](Range across) {
-      const bool is_last = across.end() == cols.end();
-      const float* const next = is_last ? reference_.cells(cols.first, run.end()).data
-                                        : reference_.cells(across.end(), run.first).data;
-      const Upcoming upcoming{reinterpret_cast<const char*>(next),
-                              run.count * step * Index{sizeof(float)}};
-      for_each_block(rows, step, [&](Range down) {
-        panel_product<float>(
-            own_.cells(down.first, run.first).view(run.count, down.count).transposed(),
-            reference_.cells(across.first, run.first), step,
-            products.at(down.first - rows.first, across.first - cols.first),
-            run.first ? Update::add : Update::assign, Term::product,
-            upcoming.part({down.first - rows.first, down.count}, rows.count));
-      });
     });
   });
 }

@@ -23,17 +23,10 @@ class CosineTable : public Table {
   struct Side {
     Side(const Matrix& source, const Origin& origin);
 
-    /// The panel that starts with `row`, from column `col` on.
-    Padded<const float> cells(Index row, Index col) const {
-      return {&panels(row / step, 0) + col * step, step};
-    }
-
     const Matrix& rows;
     RowCells<float> panels;
     RowVector squares;
   };
-
-  void multiply(Range rows, Range cols, Padded<float> products) const;
 
   Origin origin_;
   Side reference_;

@@ -53,22 +53,25 @@ TrainingSet::TrainingSet(const TrainingSet& all, const Places& chosen)
   }
 }
 
+const Panels<double>& TrainingSet::panels() const {
+  if (panels_.count() == 0) panels_ = Panels<double>(objects_.rows.view());
+  return panels_;
+}
+
 const Table& TrainingSet::table() const {
   if (given_) return *given_;
   if (!computed_) {
-    panels_ = Panels<double>(objects_.rows.view());
-    computed_.emplace(Measure(objects_.space), objects_.rows.view(), objects_.rows, panels_,
+    computed_.emplace(Measure(objects_.space), objects_.rows.view(), objects_.rows, panels(),
                       takes_gaps_);
   }
   return *computed_;
 }
 
 RowTable TrainingSet::keys() const {
-  table();  // Makes the panels.
   Measure measure(objects_.space);
   measure.takes_root = false;
   measure.factor = 1;
-  return {measure, objects_.rows.view(), objects_.rows, panels_, takes_gaps_};
+  return {measure, objects_.rows.view(), objects_.rows, panels(), takes_gaps_};
 }
 
 void TrainingSet::for_each_block_to(const TrainingSet& part, const Places& chosen,

@@ -122,6 +122,8 @@ class TrainingSet {
   Objects release(Index most = most_kept);
 
  private:
+  const Panels<double>& panels() const;
+
   Objects objects_;
   bool takes_gaps_ = false;
   Places chosen_;
