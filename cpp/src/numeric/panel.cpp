@@ -9,7 +9,11 @@ namespace {
 using simd::lanes;
 using simd::Pack;
 
-/// Asks for the byte at `offset`, and moves on by `step`.
+constexpr Index line = 64;
+/// A step may ask for as much as it reads of b, which keeps up with a tile of the input.
+constexpr Index most_fetches = ceil_div(tile_packs * sizeof(Pack<float>), line);
+
+/// Asks for the lines from `offset` on, and moves on by `step`.
 struct Fetcher {
   const char* first;
   Index offset, step;
@@ -26,7 +30,11 @@ void tile(const MatrixView<const T>& a, Padded<const T> b, Padded<T> c, Update u
   const T* b_cells = b.data;
   auto [first, offset, step] = fetcher;
   for (Index k = a.cols; k > 0; --k, a_cells += a.col_stride, b_cells += b.stride) {
-    if constexpr (Fetches) simd::prefetch(first, std::exchange(offset, offset + step));
+    if constexpr (Fetches) {
+      COVARY_UNROLL
+      for (Index i = 0; i < most_fetches; ++i) simd::prefetch(first, offset + i * line);
+      offset += step;
+    }
     Pack<T> right[Packs];
     COVARY_UNROLL
     for (int j = 0; j < Packs; ++j) right[j] = Pack<T>::load(b_cells + j * lanes<T>);
@@ -83,9 +91,8 @@ void panel_product(MatrixView<const T> a, Padded<const T> b, Index width, Padded
                                               : tiles<T, Term::product>;
   Fetcher fetcher{upcoming.first, 0, 0};
   if (upcoming.bytes && a.rows * a.cols * width > 0) {
-    constexpr Index line = 64;
     const Index steps = ceil_div(a.rows, tile_rows) * ceil_div(width, panel_width<T>) * a.cols;
-    fetcher.step = std::min(line, ceil_div(upcoming.bytes, steps));
+    fetcher.step = std::min(most_fetches * line, ceil_div(upcoming.bytes, steps));
   }
   // The last two tiles share what is left evenly: a very small tile waits on its own sums.
   const auto next = [](Index left, Index most) {

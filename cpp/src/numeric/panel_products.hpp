@@ -50,11 +50,17 @@ class PanelProducts {
       const Index calls = calls_before(end) - calls_before(first) -
                           (end * tile_packs - ceil_div(cols, simd::lanes<T>));
       BlockFetcher next = b_.fetcher({block.end(), depth}, cols, calls);
-      for (Index index = first; index < end; ++index) {
+      // A few panels stay in the L2 cache, while each panel before them passes once.
+      constexpr Index l2_bytes = 300 << 10;
+      for_each_block({first, end - first}, l2_bytes / (depth * panel * sizeof(T)), [&](Range held) {
         if (!narrow) check_cancelled();
-        add_products(slab, block.count, index, next);
-        if (!b_.transposed) add_sums(slab, block, index);
-      }
+        for (Index left = 0; left < held.end(); ++left) {
+          for (Index index = std::max(left, held.first); index < held.end(); ++index) {
+            add_products(slab, block.count, left, index, next);
+          }
+          if (left >= held.first && !b_.transposed) add_sums(slab, block, left);
+        }
+      });
     });
   }
 
@@ -102,11 +108,11 @@ class PanelProducts {
   /// How many calls of the kernel the panels before `index` take.
   static Index calls_before(Index index) { return index * (index - 1) / 2 + index * tile_packs; }
 
-  void add_products(const Slab& slab, Index depth, Index index, BlockFetcher& next) {
+  void add_products(const Slab& slab, Index depth, Index left, Index index, BlockFetcher& next) {
     constexpr Index cached_sums = 64 << 10;
     const Index cols = panel_cols(index);
     // Rows `rows` of the square for the panels `left` and `index`, from column `skip` on.
-    const auto add_block = [&](Index left, Range rows, Index skip) {
+    const auto add_block = [&](Range rows, Index skip) {
       const MatrixView<const T> a =
           slab[left].at(0, rows.first).view(depth, rows.count).transposed();
       next.step();
@@ -129,9 +135,9 @@ class PanelProducts {
         }
       }
     };
-    for (Index left = 0; left < index; ++left) add_block(left, {0, panel}, 0);
+    if (left < index) return add_block({0, panel}, 0);
     for (Index j = 0; j < cols; j += simd::lanes<T>) {
-      add_block(index, {j, std::min(simd::lanes<T>, cols - j)}, j);
+      add_block({j, std::min(simd::lanes<T>, cols - j)}, j);
     }
   }
 
