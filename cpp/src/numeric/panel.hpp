@@ -36,6 +36,10 @@ struct Upcoming {
   const char* first = nullptr;
   Index bytes = 0;
 
+  template <class T>
+  static Upcoming of(const T* cells, Index count) {
+    return {reinterpret_cast<const char*>(cells), count * Index{sizeof(T)}};
+  }
   Upcoming part(Range own, Index whole) const {
     return {first + bytes * own.first / whole, bytes * own.count / whole};
   }

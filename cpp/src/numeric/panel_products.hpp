@@ -117,9 +117,10 @@ class PanelProducts {
           slab[left].at(0, rows.first).view(depth, rows.count).transposed();
       next.step();
       const Padded<double> target = products(index).at(left * panel + rows.first, skip);
-      Upcoming later;  // The next square's sums.
+      Upcoming later;  // By turns, the next panel on the left and the next square's sums.
       if (left < index && cells_.size() > cached_sums) {
-        later = {reinterpret_cast<const char*>(target.row(panel)), panel * panel * sizeof(double)};
+        later = index % 2 ? Upcoming::of(slab[left + 1].data, depth * panel)
+                          : Upcoming::of(target.row(panel), panel * panel);
       }
       if constexpr (std::is_same_v<T, double>) {
         panel_product<T>(a, slab[index].at(0, skip), cols - skip, target, Update::add,

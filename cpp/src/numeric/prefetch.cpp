@@ -10,8 +10,7 @@ Upcoming rows_after(const DataView& data, RowSet rows) {
         cells.col_stride != 1 || cells.row_stride != cells.cols) {
       return {};
     }
-    return {reinterpret_cast<const char*>(&cells(first, 0)),
-            std::min(rows.count, cells.rows - first) * row_bytes};
+    return Upcoming::of(&cells(first, 0), std::min(rows.count, cells.rows - first) * cells.cols);
   });
 }
 

@@ -54,9 +54,15 @@ void CosineTable::fill(Range rows, Range cols, Padded<double> out) const {
   for_each_block(cols, step, [&](Range across) {
     for_each_block(rows, step, [&](Range down) {
       const Padded<const float> left{&own_.panels(down.first / step, 0), step};
+      Upcoming next;
+      if (across.end() < reference_.rows.rows()) {
+        next =
+            Upcoming::of(&reference_.panels(across.first / step + 1, 0), reference_.panels.cols());
+      }
       product_in_runs<float>(left.view(own_.rows.cols(), down.count).transposed(),
                              {&reference_.panels(across.first / step, 0), step}, step,
-                             {products, step});
+                             {products, step}, Term::product,
+                             next.part({down.first - rows.first, down.count}, rows.count));
       for (Index i = 0, row = down.first; i < down.count; ++i, ++row) {
         double* const cells = out.row(row - rows.first) + across.first - cols.first;
         for (Index j = 0; j < across.count; j += lanes) {

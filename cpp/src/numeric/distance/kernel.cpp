@@ -33,7 +33,8 @@ COVARY_INLINE void add_term(Pack<T> a, Pack<T> b, Pack<T>& above, Pack<T>& below
 }
 
 template <Sum sum, int Rows, int Packs, class T>
-void tile(const T* rows, Index stride, Index cols, const T* panel, Padded<T> out, bool continues) {
+void tile(const T* rows, Index stride, Index cols, const T* panel, Padded<T> out, bool continues,
+          Index ahead) {
   Pack<T> above[Rows * Packs], below[Rows * Packs];
   COVARY_UNROLL
   for (int i = 0; i < Rows * Packs; ++i) {
@@ -41,6 +42,7 @@ void tile(const T* rows, Index stride, Index cols, const T* panel, Padded<T> out
     above[i] = continues ? Pack<T>::load(out.row(i / Packs) + i % Packs * lanes<T>) : T{0};
   }
   for (Index col = 0; col < cols; ++col, panel += width) {
+    if constexpr (Rows > 1) simd::prefetch(panel, ahead);
     Pack<T> theirs[Packs];
     COVARY_UNROLL
     for (int j = 0; j < Packs; ++j) theirs[j] = Pack<T>::load(panel + j * lanes<T>);
@@ -73,13 +75,17 @@ void measure_panel(MatrixView<const T> rows, const T* panel, Padded<T> out) {
   const Index run =
       sum >= Sum::jaccard || rows.rows <= group ? rows.cols : run_bytes / (width * sizeof(T));
   for_each_block({0, rows.cols}, run, [&](Range cols) {
+    constexpr Index line = 64 / sizeof(T);
+    Index tiles = 0;
     const auto measure_rows = [&]<int Rows>(Index row) {
       // A single row takes more packs, or it would wait on its own sums.
       constexpr int across = Rows > 1 ? packs : std::min<int>(width / lanes<T>, packs * group);
       for (Index lane = 0; lane < width; lane += across * lanes<T>) {
+        // The first tiles each ask for one line of every column in the next run.
+        const Index ahead = cols.count * width + tiles++ * line % width;
         tile<sum, Rows, across>(&rows(row, cols.first), rows.row_stride, cols.count,
                                 panel + cols.first * width + lane, out.at(row, lane),
-                                cols.first > 0);
+                                cols.first > 0, ahead);
       }
     };
     Index row = 0;

@@ -53,8 +53,7 @@ Eigenpairs lanczos_in_float(MatrixView<const double> matrix, Index count,
     RowCells<float> images(rows.rows(), width);
     parallel_blocks(size, panel, product_cycles<float>(1.0 * rows.size()), [&](Range cols) {
       constexpr Index lead = 2 * run_length;  // How many of the panel's rows to fetch ahead.
-      const Upcoming upcoming{reinterpret_cast<const char*>(panel_of(cols).row(lead)),
-                              size * panel * Index{sizeof(float)}};
+      const auto upcoming = Upcoming::of(panel_of(cols).row(lead), size * panel);
       product_in_runs<float>(view(rows), panel_of(cols), cols.count,
                              {&images(0, cols.first), width}, Term::product, upcoming);
     });
