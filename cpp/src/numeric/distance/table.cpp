@@ -4,7 +4,7 @@
 
 #include "base/checks.hpp"
 #include "base/scratch.hpp"
-#include "numeric/origin.hpp"
+#include "numeric/tiles.hpp"
 
 namespace covary {
 
@@ -103,24 +103,28 @@ void write_table(const Table& table, bool symmetric, const OutputView& out) {
     const Padded<double> tile{memory.data(), stride};
     table.fill(rows, cols, tile);
     out.visit([&]<class T>(MatrixView<T> cells) {
-      const auto copy = [](const double* from, Index from_step, T* to, Index to_step, Index size) {
-        bool overflows = false;
+      const auto copy = [](const double* from, T* to, Index to_step, Index size) {
+        int overflows = 0;  // A bool would keep the loop scalar.
         for (Index k = 0; k < size; ++k) {
-          const T cell = to[k * to_step] = static_cast<T>(from[k * from_step]);
+          const T cell = to[k * to_step] = static_cast<T>(from[k]);
           overflows |= std::is_same_v<T, float> && cell > std::numeric_limits<T>::max();
         }
         if (overflows) fail_float32_result();
+      };
+      const auto write = [&](const double* from, T* to, Index size) {
+        cells.col_stride == 1 ? copy(from, to, 1, size) : copy(from, to, cells.col_stride, size);
       };
       for (Index i = rows.first; i < rows.end(); ++i) {
         const Index first = is_triangle ? std::max(left, i + 1) : left;
         if (first >= right) continue;
         T* const to = is_triangle ? &cells(0, pair_place(count, i, first)) : &cells(i, first);
-        const double* const from = tile.row(i - top) + first - left;
-        cells.col_stride == 1 ? copy(from, 1, to, 1, right - first)
-                              : copy(from, 1, to, cells.col_stride, right - first);
+        write(tile.row(i - top) + first - left, to, right - first);
       }
-      for (Index j = std::max(left, rows.end()); mirrors && j < right; ++j) {
-        copy(tile.data + j - left, stride, &cells(j, top), cells.col_stride, rows.count);
+      if (!mirrors) return;
+      const Scratch<double> turned(cols.count * height);
+      pack(tile.view(rows.count, cols.count).transposed(), {turned.data(), height});
+      for (Index j = std::max(left, rows.end()); j < right; ++j) {
+        write(&turned[(j - left) * height], &cells(j, top), rows.count);
       }
     });
   });
