@@ -42,7 +42,6 @@ struct Group {
 /// Writes, for each of `Vectors` and then for the squares, a pack of partial sums for each row.
 template <class In, class T, bool Centres, bool Squares, int Rows, int Vectors>
 void pass(Group<In, T>& shared, Padded<const T> vectors, Padded<T> partial) {
-  constexpr int fetches = ceil_div(Rows * lanes<T> * sizeof(In), Centres ? 64 : 128);
   constexpr int count = Vectors + Squares;
   Pack<T> sums[count * Rows];
   COVARY_UNROLL
@@ -50,10 +49,7 @@ void pass(Group<In, T>& shared, Padded<const T> vectors, Padded<T> partial) {
 
   Group<In, T> group = shared;
   for (Index col = group.cols.first; col < group.cols.end(); col += lanes<T>) {
-    COVARY_UNROLL
-    for (int i = 0; i < fetches; ++i) {
-      simd::prefetch(group.upcoming, 64 * i);
-    }
+    for (Index i = 0; i < group.fetch_step; i += 64) simd::prefetch(group.upcoming, i);
     group.upcoming += group.fetch_step;
     Pack<T> cells[Rows];
     const auto centre = group.centring.across(col);
@@ -113,24 +109,26 @@ template <bool Squares, class In, class T>
 void add_along_rows(MatrixView<const In> data, RowSet rows, Range cols, const Origin& origin,
                     MatrixView<const T> vectors, Upcoming next, Padded<T> out) {
   const Index sums = vectors.rows + Squares;
-  const Scratch<T> cells(group_rows * cols.count + sums * rows.count * lanes<T>);
-  const Padded<T> partial{cells.data() + group_rows * cols.count, rows.count * lanes<T>};
-  const Index steps = ceil_div(rows.count, group_rows) * passes_for(sums) * cols.count;
+  const Index groups = ceil_div(rows.count, group_rows), stride = groups * group_rows * lanes<T>;
+  const Scratch<T> cells(group_rows * cols.count + sums * stride);
+  const Padded<T> partial{cells.data() + group_rows * cols.count, stride};
+  // From a cache, the hardware streams long rows faster by itself.
+  const Index fetched = is_cached(data) ? 0 : next.bytes;
   Group<In, T> group{.rows = {},
                      .centring = {origin.cells<typename Centring<In, T>::Wide>()},
                      .cols = cols,
                      .centred = cells.data(),
-                     .upcoming = next.bytes ? next.first : reinterpret_cast<const char*>(data.data),
-                     .fetch_step = next.bytes * lanes<T> / steps};
-  for (Index first = 0, count = 0; first < rows.count; first += count) {
-    count = rows.count - first >= group_rows ? group_rows : 1;
-    for (Index i = 0; i < count; ++i) group.rows[i] = &data(rows[first + i], 0);
-    (count == 1 ? multiply_group<In, T, Squares, 1>
-                : multiply_group<In, T, Squares, group_rows>)(group,
-                                                              {vectors.data, vectors.row_stride},
-                                                              vectors.rows,
-                                                              partial.at(0, first * lanes<T>));
-  }
+                     .upcoming = next.first,
+                     .fetch_step = fetched * lanes<T> / (groups * passes_for(sums) * cols.count)};
+  for_each_block({0, rows.count}, group_rows, [&](Range part) {
+    for (Index i = 0; i < group_rows; ++i) {
+      group.rows[i] = &data(rows[std::min(part.first + i, rows.count - 1)], 0);
+    }
+    const auto multiply = part.count == 1 ? multiply_group<In, T, Squares, 1>
+                                          : multiply_group<In, T, Squares, group_rows>;
+    multiply(group, {vectors.data, vectors.row_stride}, vectors.rows,
+             partial.at(0, part.first * lanes<T>));
+  });
   for (Index j = 0; j < sums; ++j) add_lanes(partial.row(j), rows.count, out.row(j));
 }
 
