@@ -18,6 +18,7 @@ from bench.cases import CASES
 
 ROOT = Path(__file__).parent.parent
 TIME_LIMIT = 40  # Seconds for one peer's whole process.
+CLOSE = 1.5  # A ratio below this is within the swings of a shared machine.
 
 
 def run_contender(case: Case, contender: str, data_file: Path, patience: float) -> dict[str, Any]:
@@ -33,6 +34,17 @@ def run_contender(case: Case, contender: str, data_file: Path, patience: float) 
     if done.returncode:
         return {"failure": done.stderr.strip().rpartition("\n")[2] or f"exit {done.returncode}"}
     return json.loads(done.stdout.splitlines()[-1])
+
+
+def rematch(close: report.Race, data_file: Path) -> report.Race:
+    """The median of five fresh races against the fastest peer. The first race does not count."""
+    case, peer, races = close.case, close.fastest, []
+    for _ in range(5):
+        ours, theirs = (run_contender(case, name, data_file, 0) for name in ("covary", peer))
+        races.append(report.Race(case, ours, {peer: theirs}))
+    races.sort(key=lambda one: one.ratio)
+    print("    again:", *(f"{one.ratio:.2f}x" for one in races), file=sys.stderr)
+    return races[len(races) // 2]
 
 
 def race(case: Case, only: list[str] | None) -> report.Race:
@@ -54,10 +66,10 @@ def race(case: Case, only: list[str] | None) -> report.Race:
             else:
                 note = result.get("failure", "not installed")
             print(f"    {contender}: {note}", file=sys.stderr)
-    if "covary" not in results:
-        sys.exit("covary failed this case")
-    ours = results.pop("covary")
-    return report.Race(case, ours, results)
+        if "covary" not in results:
+            sys.exit("covary failed this case")
+        first = report.Race(case, results.pop("covary"), results)
+        return rematch(first, data_file) if results and first.ratio < CLOSE else first
 
 
 def main() -> None:
