@@ -112,14 +112,14 @@ void add_along_rows(MatrixView<const In> data, RowSet rows, Range cols, const Or
   const Index groups = ceil_div(rows.count, group_rows), stride = groups * group_rows * lanes<T>;
   const Scratch<T> cells(group_rows * cols.count + sums * stride);
   const Padded<T> partial{cells.data() + group_rows * cols.count, stride};
-  // From a cache, the hardware streams long rows faster by itself.
-  const Index fetched = is_cached(data) ? 0 : next.bytes;
-  Group<In, T> group{.rows = {},
-                     .centring = {origin.cells<typename Centring<In, T>::Wide>()},
-                     .cols = cols,
-                     .centred = cells.data(),
-                     .upcoming = next.first,
-                     .fetch_step = fetched * lanes<T> / (groups * passes_for(sums) * cols.count)};
+  // Even data that would fit the L3 cache is fetched, since other programs may be using that.
+  Group<In, T> group{
+      .rows = {},
+      .centring = {origin.cells<typename Centring<In, T>::Wide>()},
+      .cols = cols,
+      .centred = cells.data(),
+      .upcoming = next.first,
+      .fetch_step = next.bytes * lanes<T> / (groups * passes_for(sums) * cols.count)};
   for_each_block({0, rows.count}, group_rows, [&](Range part) {
     for (Index i = 0; i < group_rows; ++i) {
       group.rows[i] = &data(rows[std::min(part.first + i, rows.count - 1)], 0);

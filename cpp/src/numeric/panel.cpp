@@ -11,7 +11,7 @@ using simd::Pack;
 
 constexpr Index line = 64;
 /// A step may ask for as much as it reads of b, which keeps up with a tile of the input.
-constexpr Index most_fetches = ceil_div(tile_packs * sizeof(Pack<float>), line);
+constexpr int most_fetches = ceil_div(tile_packs * sizeof(Pack<float>), line);
 
 /// Asks for the lines from `offset` on, and moves on by `step`.
 struct Fetcher {
@@ -19,7 +19,7 @@ struct Fetcher {
   Index offset, step;
 };
 
-template <class T, Term term, bool Fetches, int Rows, int Packs>
+template <class T, Term term, int Fetches, int Rows, int Packs>
 void tile(const MatrixView<const T>& a, Padded<const T> b, Padded<T> c, Update update,
           const Fetcher& fetcher) {
   Pack<T> sums[Rows * Packs];
@@ -30,9 +30,9 @@ void tile(const MatrixView<const T>& a, Padded<const T> b, Padded<T> c, Update u
   const T* b_cells = b.data;
   auto [first, offset, step] = fetcher;
   for (Index k = a.cols; k > 0; --k, a_cells += a.col_stride, b_cells += b.stride) {
-    if constexpr (Fetches) {
+    if constexpr (Fetches > 0) {
       COVARY_UNROLL
-      for (Index i = 0; i < most_fetches; ++i) simd::prefetch(first, offset + i * line);
+      for (Index i = 0; i < Fetches; ++i) simd::prefetch(first, offset + i * line);
       offset += step;
     }
     Pack<T> right[Packs];
@@ -68,16 +68,16 @@ constexpr int most_rows(Index packs) {
   return packs == tile_packs ? tile_rows : tallest;
 }
 
-template <class T, Term term, bool Fetches, int Rows, int Packs>
+template <class T, Term term, int Fetches, int Rows, int Packs>
 constexpr auto tile_of_shape = &tile<T, term, Fetches, std::min(Rows, most_rows(Packs)), Packs>;
 
-template <class T, Term term, bool Fetches, int... Shapes>
+template <class T, Term term, int Fetches, int... Shapes>
 constexpr auto tiles_by_shape(std::integer_sequence<int, Shapes...>) {
   return std::array{
       tile_of_shape<T, term, Fetches, Shapes / tile_packs + 1, Shapes % tile_packs + 1>...};
 }
 
-template <class T, Term term, bool Fetches = false>
+template <class T, Term term, int Fetches = 0>
 constexpr auto tiles =
     tiles_by_shape<T, term, Fetches>(std::make_integer_sequence<int, tallest * tile_packs>());
 
@@ -86,14 +86,15 @@ constexpr auto tiles =
 template <class T>
 void panel_product(MatrixView<const T> a, Padded<const T> b, Index width, Padded<T> c,
                    Update update, Term term, Upcoming upcoming) {
-  const auto& kernels = term != Term::product ? tiles<T, Term::squared_difference>
-                        : upcoming.bytes      ? tiles<T, Term::product, true>
-                                              : tiles<T, Term::product>;
   Fetcher fetcher{upcoming.first, 0, 0};
   if (upcoming.bytes && a.rows * a.cols * width > 0) {
     const Index steps = ceil_div(a.rows, tile_rows) * ceil_div(width, panel_width<T>) * a.cols;
     fetcher.step = std::min(most_fetches * line, ceil_div(upcoming.bytes, steps));
   }
+  const auto& kernels = term != Term::product ? tiles<T, Term::squared_difference>
+                        : fetcher.step > line ? tiles<T, Term::product, most_fetches>
+                        : fetcher.step > 0    ? tiles<T, Term::product, 1>
+                                              : tiles<T, Term::product>;
   // The last two tiles share what is left evenly: a very small tile waits on its own sums.
   const auto next = [](Index left, Index most) {
     return left <= most ? left : std::min(most, left / 2);
