@@ -54,8 +54,8 @@ void CosineTable::fill(Range rows, Range cols, Padded<double> out) const {
   for_each_block(cols, step, [&](Range across) {
     for_each_block(rows, step, [&](Range down) {
       const Padded<const float> left{&own_.panels(down.first / step, 0), step};
-      Upcoming next;
-      if (across.end() < reference_.rows.rows()) {
+      Upcoming next;  // A small tile's step is too short to hide a request.
+      if (simd::registers > 16 && across.end() < reference_.rows.rows()) {
         next =
             Upcoming::of(&reference_.panels(across.first / step + 1, 0), reference_.panels.cols());
       }

@@ -42,7 +42,7 @@ void tile(const T* rows, Index stride, Index cols, const T* panel, Padded<T> out
     above[i] = continues ? Pack<T>::load(out.row(i / Packs) + i % Packs * lanes<T>) : T{0};
   }
   for (Index col = 0; col < cols; ++col, panel += width) {
-    if constexpr (Rows > 1) simd::prefetch(panel, ahead);
+    if constexpr (Rows > 1 && sum == Sum::squares) simd::prefetch(panel, ahead);
     Pack<T> theirs[Packs];
     COVARY_UNROLL
     for (int j = 0; j < Packs; ++j) theirs[j] = Pack<T>::load(panel + j * lanes<T>);

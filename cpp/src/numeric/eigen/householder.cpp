@@ -39,7 +39,7 @@ void update_and_multiply(Padded<double> a, Range rows, const Step step, double* 
       COVARY_UNROLL
       for (Index i = 0; i < group; ++i) {
         double* cells = a.row(first + i) + col;
-        simd::prefetch(cells, group * a.stride);
+        if constexpr (sizeof(Pack) == 64) simd::prefetch(cells, group * a.stride);  // A line each.
         const Pack cell = fma(u[i], ws, fma(w[i], us, Pack::load(cells)));
         cell.store(cells);
         dots[i] = fma(cell, vs, dots[i]);
