@@ -50,10 +50,9 @@ class PanelProducts {
       const Index calls = calls_before(end) - calls_before(first) -
                           (end * tile_packs - ceil_div(cols, simd::lanes<T>));
       BlockFetcher next = b_.fetcher({block.end(), depth}, cols, calls);
-      // A few panels stay in the L2 cache, while each panel before them passes once. A small panel
-      // does better alone, in the L1 cache.
+      // A few panels stay in the L2 cache, while each panel before them passes once.
       constexpr Index l2_bytes = 300 << 10;
-      const Index most_held = simd::registers > 16 ? l2_bytes / (depth * panel * sizeof(T)) : 1;
+      const Index most_held = l2_bytes / (depth * panel * sizeof(T));
       for_each_block({first, end - first}, most_held, [&](Range held) {
         if (!narrow) check_cancelled();
         for (Index left = 0; left < held.end(); ++left) {
@@ -119,10 +118,9 @@ class PanelProducts {
           slab[left].at(0, rows.first).view(depth, rows.count).transposed();
       next.step();
       const Padded<double> target = products(index).at(left * panel + rows.first, skip);
-      // By turns, the next panel on the left and the next square's sums. A small tile's step is too
-      // short to hide a request.
+      // By turns, the next panel on the left and the next square's sums.
       Upcoming later;
-      if (simd::registers > 16 && left < index && cells_.size() > cached_sums) {
+      if (left < index && cells_.size() > cached_sums) {
         later = index % 2 ? Upcoming::of(slab[left + 1].data, depth * panel)
                           : Upcoming::of(target.row(panel), panel * panel);
       }
