@@ -194,6 +194,36 @@ def test_wide_distances_keep_their_digits_in_groups_far_apart(metric, apart, rng
     assert_allclose(pairwise_distances(X[270:], X, metric), exact[270:], rtol=1e-13)
 
 
+@pytest.mark.parametrize("offset", [0, 2**40])
+def test_wide_whole_numbers_have_exact_distances(offset, rng):
+    X = rng.integers(5, size=(201, 131)) + float(offset)
+    assert_array_equal(pairwise_distances(X), cdist(X, X))
+    assert_array_equal(pairwise_distances(X[:3], X, "sqeuclidean"), cdist(X[:3], X, "sqeuclidean"))
+
+
+@pytest.mark.parametrize("apart", [1, 3, 5, 7, 9, 12, 1e4])
+def test_a_small_group_of_wide_rows_keeps_its_digits_at_any_remove(apart, rng):
+    X = rng.normal(size=(260, 1500))
+    X[-20:] += apart * rng.normal(size=1500)
+    found = pairwise_distances(X, metric="sqeuclidean")
+    assert_allclose(found, cdist(X, X, "sqeuclidean"), rtol=1e-13)
+    assert_array_equal(pairwise_distances(X[-7:], X, "sqeuclidean"), found[-7:])
+    assert_array_equal(
+        pairwise_distances(X, metric="sqeuclidean", condensed=True), squareform(found)
+    )
+
+
+@pytest.mark.parametrize("scale", [1e-200, 1e200])
+def test_wide_distances_at_any_scale(scale, rng):
+    X = rng.normal(size=(130, 70))
+    assert_allclose(pairwise_distances(X * scale) / scale, cdist(X, X), rtol=1e-13)
+
+
+def test_wide_distances_that_overflow_are_refused(rng):
+    with pytest.raises(ValueError, match="overflows"):
+        pairwise_distances(1e200 * rng.normal(size=(130, 70)), metric="sqeuclidean")
+
+
 @pytest.mark.parametrize("count", [1, 40, 699])
 @pytest.mark.parametrize("levels", [2, 1000])
 def test_long_lists_of_neighbours_match_a_full_sort(count, levels, rng):

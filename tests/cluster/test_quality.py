@@ -22,6 +22,13 @@ def test_silhouettes_are_scikit_learns(metric, shape, groups, rng):
         assert_allclose(found, expected, atol=1e-12)
 
 
+@pytest.mark.parametrize("groups", [3, 100])
+def test_silhouettes_of_wide_noise_are_those_of_its_distances(groups, rng):
+    X, labels = rng.normal(size=(301, 150)), rng.integers(groups, size=301)
+    expected = metrics.silhouette_samples(squareform(pdist(X)), labels, metric="precomputed")
+    assert_allclose(silhouette_samples(X, labels), expected, atol=1e-13)
+
+
 def test_a_sampled_silhouette_is_scikit_learns():
     X, y = blobs(500)
     options = {"sample_size": 100, "random_state": 3}

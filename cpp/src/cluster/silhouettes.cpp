@@ -3,7 +3,7 @@
 #include "base/checks.hpp"
 #include "base/scratch.hpp"
 #include "covary/cluster_quality.hpp"
-#include "numeric/distance/table.hpp"
+#include "numeric/distance/product_table.hpp"
 #include "numeric/tiles.hpp"
 
 namespace covary {
@@ -73,7 +73,10 @@ Vector silhouettes(const DataView& data, const LabelView& labels, const Metric& 
     fail({"Number of labels is ", present, ", but silhouettes need from 2 to n_samples - 1"});
   }
 
-  const Table& table = set.table();
+  const Objects& objects = set.objects();
+  const auto products =
+      product_table(objects.space, objects.rows, objects.rows, Precision::float64);
+  const Table& table = products ? *products : set.table();
   constexpr Index most_halved_clusters = 64;
   if (clusters <= most_halved_clusters || clusters <= data.cols() / 16) {
     const RowMatrix sums = sums_by_halves(table, labels);

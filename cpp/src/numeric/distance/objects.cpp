@@ -3,16 +3,15 @@
 
 #include "base/checks.hpp"
 #include "base/scratch.hpp"
-#include "numeric/distance/cosine_table.hpp"
+#include "numeric/distance/product_table.hpp"
 
 namespace covary {
 namespace {
 
 void write_distances(const Space& space, const Matrix& rows, const Matrix& reference,
                      const OutputView& out) {
-  if (out.precision() == Precision::float32 && is_angular(space) &&
-      space.cols >= CosineTable::least_cols) {
-    return write_table(CosineTable(rows, reference), &rows == &reference, out);
+  if (const auto table = product_table(space, rows, reference, out.precision())) {
+    return write_table(*table, &rows == &reference, out);
   }
   const Panels<double> panels(reference.view());
   write_table(RowTable(Measure(space), rows.view(), reference, panels), &rows == &reference, out);
