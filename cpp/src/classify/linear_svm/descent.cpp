@@ -15,6 +15,9 @@ namespace {
 
 using Pack = simd::Pack<float>;
 constexpr Index lanes = simd::lanes<float>, stride_step = 2 * lanes;
+/// Steps go this far past each coordinate's optimum (Mangasarian and Musicant 1999). Any factor
+/// below 2 converges, and this one takes about a quarter fewer passes than 1.
+constexpr double overshoot = 1.5;
 
 /// The rows, each followed by the constant that carries the intercept.
 struct FloatRows {
@@ -66,7 +69,7 @@ class Descent {
       const double softness = is_hinge_ ? 0 : 0.5 / price;
       items_.push_back({row, problem.labels[row] == positive ? 1.0 : -1.0, price,
                         is_hinge_ ? price : infinity, softness,
-                        1 / std::max(rows.squares[row] + softness, 1e-300)});
+                        overshoot / std::max(rows.squares[row] + softness, 1e-300)});
     }
   }
 
@@ -99,7 +102,7 @@ class Descent {
     double price;
     double most;      ///< Of the multiplier.
     double softness;  ///< What the squared hinge adds to the dual's curvature.
-    double reach;     ///< The inverse of that curvature.
+    double reach;     ///< `overshoot` over that curvature.
     double multiplier = 0;
     double counted = 0;  ///< The multiplier that `normal_` has.
     double slack = 1;    ///< At `normal_`.
