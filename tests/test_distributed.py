@@ -158,6 +158,11 @@ def test_empty_clusters_restart_as_in_memory():
         distributed.fit(model, lazy(X[Y * 9000]))
 
 
+def test_an_overflow_names_no_row_of_the_sample():
+    with pytest.raises(ValueError, match="overflows; rescale the data"):
+        distributed.fit(covary.KMeans(3), lazy(X * 1e200))
+
+
 def test_a_parquet_folder_with_names_and_text_labels(tmp_path):
     frame = pd.DataFrame(X, columns=list("abcdef")).assign(kind=np.array(["p", "q", "r"])[Y])
     dd.from_pandas(frame, 12).to_parquet(tmp_path)

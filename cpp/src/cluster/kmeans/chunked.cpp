@@ -9,6 +9,22 @@
 namespace covary {
 namespace {
 
+constexpr std::string_view overflows = "the arithmetic overflows";
+
+[[noreturn]] void fail_without_place() {
+  fail({overflows, "; rescale the data"});
+}
+
+/// An overflow names no row, since the sample's rows are not numbered as the user's are.
+KMeans fit_sample(const Sums& sample, const KMeansOptions& options) {
+  try {
+    return fit_kmeans(sample.cells, options, sample.sample_weights());
+  } catch (const Error& error) {
+    if (std::string_view(error.what()).starts_with(overflows)) fail_without_place();
+    throw;
+  }
+}
+
 /// The clusters of the rows that are nearest to each of some centres.
 class ChunkedLloyd {
  public:
@@ -58,9 +74,7 @@ class ChunkedLloyd {
     model.within_ss = to_vector(clusters_.weights.cwiseProduct(spreads) / factor / factor);
     model.total_ss = all.weights[0] * all.covariance(0).sum() / factor / factor;
     model.distinct_centers = all.count();
-    if (!std::isfinite(model.total_ss + model.inertia())) {
-      fail({"the arithmetic overflows; rescale the data"});
-    }
+    if (!std::isfinite(model.total_ss + model.inertia())) fail_without_place();
     return model;
   }
 
@@ -107,7 +121,7 @@ ChunkedLloyd seeded(const Chunks& chunks, const Sums& weighed, const Sums& sampl
                     KMeansOptions options, Random& random) {
   const auto centers_of = [&](const Sums& rows) {
     options.seed = random.bits();
-    return fit_kmeans(rows.cells, options, rows.sample_weights()).centers;
+    return fit_sample(rows, options).centers;
   };
   options.n_init = 1;
   const Matrix centers = centers_of(sample);
@@ -161,7 +175,7 @@ KMeans fit_kmeans(const Chunks& chunks, const KMeansOptions& options) {
                                    .seed = static_cast<Index>(options.seed),
                                    .masses = weighed.totals});
   if (is_whole) {
-    KMeans model = fit_kmeans(sample.cells, options, sample.sample_weights());
+    KMeans model = fit_sample(sample, options);
     model.labels.clear();
     return model;
   }
