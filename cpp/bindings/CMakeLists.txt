@@ -5,7 +5,8 @@ add_library(covary_bindings OBJECT ${binding_sources})
 covary_configure(covary_bindings)
 target_include_directories(covary_bindings PRIVATE ../src)
 target_link_libraries(covary_bindings PRIVATE pybind11::module)
-target_precompile_headers(covary_bindings PRIVATE <pybind11/numpy.h> <pybind11/stl.h>)
+# Most of a file's time goes to pybind11's own code, which a batch of files compiles once.
+set_target_properties(covary_bindings PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 8)
 
 foreach(level IN LISTS covary_levels)
   covary_add_core(covary_${level} ${level} STATIC)
