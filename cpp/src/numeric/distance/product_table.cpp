@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numbers>
 
 #include "base/machine.hpp"
 #include "base/scratch.hpp"
+#include "numeric/sampling.hpp"
 #include "numeric/tiles.hpp"
 
 namespace covary {
@@ -21,16 +21,6 @@ constexpr double least_key = std::is_same_v<T, float> ? 1e-20 : 1e-250;
 
 constexpr Index sample_size = 16;
 
-/// Scattered by the golden ratio, so that groups that take turns are all met.
-RowMatrix sample_of(const Matrix& rows) {
-  RowMatrix sample(sample_size, rows.cols());
-  for (Index i = 0; i < sample_size; ++i) {
-    const double place = std::fmod(i * std::numbers::phi, 1.0) * rows.rows();
-    sample.row(i) = as_eigen(rows).row(static_cast<Index>(place));
-  }
-  return sample;
-}
-
 /// In each column, the cell nearest the mean. Whole numbers stay whole, and so their ties exact.
 RowVector centre_of(const RowMatrix& sample) {
   const RowVector mean = sample.colwise().mean();
@@ -45,7 +35,7 @@ bool has_many_near_pairs(const RowMatrix& centred) {
   constexpr Index most = 4;  // Of 120 pairs. One that is near costs as much as 8 others.
   const RowMatrix products = product(centred, centred.transpose());
   Index near = 0;
-  for (Index i = 0; i < sample_size; ++i) {
+  for (Index i = 0; i < centred.rows(); ++i) {
     for (Index j = 0; j < i; ++j) {
       const double squares = products(i, i) + products(j, j);
       near += squares - 2 * products(i, j) <= least_share * squares;
@@ -169,7 +159,9 @@ std::unique_ptr<Table> product_table(const Space& space, const Matrix& rows,
   if (measure.sum != Sum::squares || space.cols < least_cols || reference.rows() < least_rows) {
     return nullptr;
   }
-  RowMatrix sample = sample_of(reference);
+  const Matrix drawn =
+      gather_rows(reference, representative_rows(reference.rows(), {}, sample_size).rows);
+  RowMatrix sample = as_eigen(drawn);
   const RowVector centre = centre_of(sample);
   sample.rowwise() -= centre;
   if (has_many_near_pairs(sample)) return nullptr;
