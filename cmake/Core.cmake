@@ -52,15 +52,18 @@ add_library(covary_base OBJECT ${covary_base_sources})
 covary_configure(covary_base)
 target_include_directories(covary_base PRIVATE "${PROJECT_SOURCE_DIR}/cpp/src")
 
-function(covary_add_core target level)
-  add_library(${target}_kernels OBJECT ${covary_level_sources})
-  covary_configure_internal(${target}_kernels ${level})
+# The C++ library and the Python package name these alike, so one build folder can serve both.
+foreach(level IN LISTS covary_levels)
+  add_library(covary_kernels_${level} OBJECT ${covary_level_sources})
+  covary_configure_internal(covary_kernels_${level} ${level})
   # Parsing these is much of the time that a file takes.
-  target_precompile_headers(${target}_kernels PRIVATE <Eigen/Core> <algorithm> <bit> <functional>
-    <memory> <mutex> <numeric> <optional> <span> <sstream> <string_view> <vector>)
+  target_precompile_headers(covary_kernels_${level} PRIVATE <Eigen/Core> <algorithm> <bit>
+    <functional> <memory> <mutex> <numeric> <optional> <span> <sstream> <string_view> <vector>)
+endforeach()
 
+function(covary_add_core target level)
   add_library(${target} ${ARGN} "${covary_identity_source}"
-    $<TARGET_OBJECTS:covary_base> $<TARGET_OBJECTS:${target}_kernels>)
+    $<TARGET_OBJECTS:covary_base> $<TARGET_OBJECTS:covary_kernels_${level}>)
   covary_configure(${target})
   target_include_directories(${target} PRIVATE "${PROJECT_SOURCE_DIR}/cpp/src")
   target_link_libraries(${target} PRIVATE Threads::Threads)
