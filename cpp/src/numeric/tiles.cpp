@@ -34,7 +34,7 @@ COVARY_INLINE void prefetch_pack(const In* cells, Index offset) {
   for (Index k = 0; k < Width; k += line<In>) simd::prefetch(cells, offset + k);
 }
 
-// The three ways to fill lanes. The first two take whole packs of consecutive rows.
+// The four ways to fill lanes. The first three take whole packs of consecutive rows.
 
 template <class In, class Out, class Centre>
 void copy_columns(const MatrixView<const In> data, const Range rows, const Range cols,
@@ -90,6 +90,31 @@ COVARY_INLINE void store_transposed(Pack<T>* square, Index count, Padded<T> tile
   COVARY_UNROLL
   for (Index i = 0; i < Most; ++i) {
     if (i < count) square[i].store(tile.row(i));
+  }
+}
+
+/// For contiguous rows of a few packs, with room to read past their end. They are all in the cache
+/// together, so it goes down the rows for each pack of columns, in a loop with little else to do.
+template <class In, class Out, class Centre>
+void transpose_short_rows(const MatrixView<const In> data, const Range rows, const Centre centre,
+                          const Padded<Out> tile) {
+  constexpr Index width = lanes<Out>;
+  const Index length = data.row_stride, ahead = is_cached(data) ? 0 : prefetch_bytes / sizeof(In);
+  for (Index j = 0; j < length; j += width) {
+    const auto apply = centre.across(j);
+    const Index count = std::min(width, length - j);
+    const auto go_down = [&]<Index Most>() {
+      const In* cells = &data(rows.first, j);
+      for (Index done = 0; done < rows.count; done += width, cells += width * length) {
+        Pack<Out> square[width];
+        COVARY_UNROLL
+        for (Index i = 0; i < width; ++i) square[i] = apply(Adjacent{cells + i * length});
+        if (ahead) prefetch_pack<Most * width>(cells, ahead + j * (width - 1));
+        store_transposed<Most>(square, count, tile.at(j, done));
+      }
+    };
+    count <= width / 2 ? go_down.template operator()<width / 2>()
+                       : go_down.template operator()<width>();
   }
 }
 
@@ -149,6 +174,7 @@ void transpose_rows(const MatrixView<const In> data, const RowSet rows, const Ra
 template <class In, class Out, class Centre>
 void fill_lanes(const MatrixView<const In> data, const RowSet rows, const Range cols,
                 const Centre centre, const Padded<Out> tile) {
+  constexpr Index most_short_bytes = 256;
   if (cols.count == 0) return;
   Range packs{rows.first, rows.list ? 0 : rows.count / lanes<Out> * lanes<Out>};
   const bool whole_rows = data.col_stride == 1 && data.row_stride == cols.count && cols.first == 0;
@@ -160,6 +186,10 @@ void fill_lanes(const MatrixView<const In> data, const RowSet rows, const Range 
     split_short_rows<3>(data, packs, centre, tile);
   } else if (whole_rows && cols.count == 4) {
     split_short_rows<4>(data, packs, centre, tile);
+  } else if (whole_rows && packs.count > 0 && cols.count * sizeof(In) <= most_short_bytes) {
+    const Index roomy = rows_with_room(data, 0, simd::padded<Out>(cols.count)) - rows.first;
+    packs.count = std::clamp<Index>(roomy / lanes<Out> * lanes<Out>, 0, packs.count);
+    transpose_short_rows(data, packs, centre, tile);
   } else {
     packs.count = 0;
   }
