@@ -14,8 +14,10 @@
 #define COVARY_INLINE EIGEN_ALWAYS_INLINE
 #if defined(__GNUC__)
 #define COVARY_UNROLL _Pragma("GCC unroll 32")
+#define COVARY_UNROLL_TWICE _Pragma("GCC unroll 2")
 #else
 #define COVARY_UNROLL
+#define COVARY_UNROLL_TWICE
 #endif
 
 #if defined(__GNUC__)

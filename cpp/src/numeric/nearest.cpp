@@ -1,5 +1,6 @@
 #include "numeric/nearest.hpp"
 
+#include <array>
 #include <bit>
 #include <cmath>
 #include <limits>
@@ -8,6 +9,7 @@
 #include "base/scratch.hpp"
 #include "numeric/long_rows.hpp"
 #include "numeric/prefetch.hpp"
+#include "numeric/register_tile.hpp"
 
 namespace covary {
 namespace {
@@ -23,6 +25,80 @@ constexpr float far = 1e30f;
 
 Pack with_bits(Index bits) {
   return std::bit_cast<float>(static_cast<std::uint32_t>(bits));
+}
+
+/// A tile of rows, a lane for each, and their two least squared distances so far.
+struct Contest {
+  Padded<const float> cells;
+  Padded<const float> products;  ///< With a group of centres, if they were taken beforehand.
+  const float* lengths;
+  float* bests;
+  float* seconds;
+};
+
+/// Enters `Centers` centres, from `place` on in their group, for `Packs` packs of rows from `row`
+/// on. If `Fused` it takes the products itself, and they never leave the registers.
+template <bool Fused, int Fetches, int Centers, int Packs>
+void enter(const Contest& contest, Index row, const MatrixView<const float>& slopes,
+           const float* center_lengths, Index place, const Fetcher& fetcher) {
+  Pack squares[Centers * Packs];
+  COVARY_UNROLL
+  for (int i = 0; i < Centers * Packs; ++i) {
+    const Index offset = row + i % Packs * lanes<float>;
+    squares[i] = Pack::load(contest.lengths + offset) + center_lengths[i / Packs];
+    if constexpr (!Fused) {
+      squares[i] = squares[i] + Pack::load(contest.products.row(place + i / Packs) + offset);
+    }
+  }
+  if constexpr (Fused) {
+    add_terms<float, Term::product, Fetches, Centers, Packs>(squares, slopes,
+                                                             contest.cells.at(0, row), fetcher);
+  }
+  float *const bests = contest.bests + row, *const seconds = contest.seconds + row;
+  COVARY_UNROLL
+  for (int i = 0; i < Centers * Packs; ++i) {
+    squares[i] = (squares[i] & with_bits(~(group_size - 1))) | with_bits(place + i / Packs);
+  }
+  COVARY_UNROLL
+  for (int j = 0; j < Packs; ++j) {
+    Pack best = Pack::load(bests + j * lanes<float>);
+    Pack second = Pack::load(seconds + j * lanes<float>);
+    COVARY_UNROLL
+    for (int i = 0; i < Centers; ++i) {
+      second = min(second, max(best, squares[i * Packs + j]));
+      best = min(best, squares[i * Packs + j]);
+    }
+    best.store(bests + j * lanes<float>);
+    second.store(seconds + j * lanes<float>);
+  }
+}
+
+template <bool Fused, int Fetches, int... Shapes>
+constexpr auto entries_by_shape(std::integer_sequence<int, Shapes...>) {
+  return std::array{&enter<Fused, Fetches, Shapes / tile_packs + 1, Shapes % tile_packs + 1>...};
+}
+
+template <bool Fused, int Fetches = 0>
+constexpr auto entries =
+    entries_by_shape<Fused, Fetches>(std::make_integer_sequence<int, tile_rows * tile_packs>());
+
+/// Enters a group of centres, for `width` rows.
+void enter_group(const Contest& contest, Index width, MatrixView<const float> slopes,
+                 const float* center_lengths, Upcoming upcoming) {
+  Fetcher fetcher = Fetcher::for_product(upcoming, slopes, width);
+  const auto& kernels = contest.products.data ? entries<false>
+                        : fetcher.step > 0    ? entries<true, Fetcher::most_lines>
+                                              : entries<true>;
+  for (Index row = 0; row < width; row += panel_width<float>) {
+    const Index packs = std::min<Index>(tile_packs, (width - row) / lanes<float>);
+    for (Index place = 0, count = 0; place < slopes.rows; place += count) {
+      count = next_tile(slopes.rows - place, tile_rows);
+      kernels[(count - 1) * tile_packs + packs - 1](contest, row,
+                                                    slopes.block(place, 0, count, slopes.cols),
+                                                    center_lengths + place, place, fetcher);
+      fetcher.offset += fetcher.step * slopes.cols;
+    }
+  }
 }
 
 RowVector middle_of(const RowMatrix& centers, const RowVector& sizes) {
@@ -96,63 +172,73 @@ Index NearestCenter::screen(const DataView& data, RowSet rows, Index offset, Fou
   // Rows that are scattered in memory arrive sooner by the transposing loader.
   const bool is_long = are_long_rows<float>(cols, centers) && !rows.list &&
                        data.visit([](auto cells) { return cells.col_stride == 1; });
-  const Scratch<float> cells((groups + 4 + (is_long ? 0 : cols)) * stride);
-  const Padded<float> products{cells.data(), stride}, tile = products.at(groups + 4, 0);
-  float *lengths = products.row(groups), *bests = lengths + stride, *seconds = bests + stride;
-  float* best_groups = seconds + stride;
+  const bool is_fused = !is_long && cols <= run_length, has_groups = centers > group_size;
+  const Scratch<float> cells((5 + (is_fused ? 0 : groups) + (is_long ? 1 : cols)) * stride);
+  float *lengths = cells.data(), *bests = lengths + stride, *seconds = bests + stride;
+  float *best_groups = seconds + stride, *earlier = best_groups + stride;
+  const Padded<float> products{earlier + stride, stride};
+  const Padded<float> tile = products.at(is_fused ? 0 : groups, 0);
 
   if (is_long) {
     long_row_products_and_squares(data, rows, screen_origin_, view(slopes_), products);
+    std::copy_n(products.row(groups), stride, lengths);
   } else {
     load_lanes(data, rows, {0, cols}, screen_origin_, tile);
     for (Index i = 0; i < stride; i += lanes<float>) {
       squared_lengths(tile.at(0, i), cols).store(lengths + i);
     }
   }
+  for (Index i = 0; i < stride; i += lanes<float>) {
+    Pack(far).store(bests + i);
+    Pack(far).store(seconds + i);
+  }
+  const Contest contest{
+      tile, {is_fused ? nullptr : products.data, stride}, lengths, bests, seconds};
   for (Index first = 0; first < centers; first += group_size) {
-    const Index count = std::min(group_size, centers - first);
-    if (!is_long) {
-      product_in_runs<float>(view(slopes_.middleRows(first, count)), tile, stride, products,
-                             Term::product, first ? Upcoming{} : rows_after(data, rows));
+    const auto slopes = view(slopes_.middleRows(first, std::min(group_size, centers - first)));
+    const Upcoming upcoming = first || is_long ? Upcoming{} : rows_after(data, rows);
+    if (!is_long && !is_fused) {
+      product_in_runs<float>(slopes, tile, stride, products, Term::product, upcoming);
     }
-    for (Index i = 0; i < stride; i += lanes<float>) {
-      const Pack length = Pack::load(lengths + i), earlier = first ? Pack::load(bests + i) : far;
-      Pack best = earlier, second = first ? Pack::load(seconds + i) : far;
-      for (Index j = 0; j < count; ++j) {
-        const Pack square = Pack::load(products.row(j) + i) + lengths_[first + j] + length;
-        const Pack tagged = (square & with_bits(~(group_size - 1))) | with_bits(j);
-        second = min(second, max(best, tagged));
-        best = min(best, tagged);
-      }
-      const Pack group = static_cast<float>(first / group_size);
-      (first ? select(best < earlier, group, Pack::load(best_groups + i)) : group)
+    enter_group(contest, stride, slopes, &lengths_[first], upcoming);
+    const Pack group = static_cast<float>(first);
+    for (Index i = 0; i < stride && has_groups; i += lanes<float>) {
+      const Pack best = Pack::load(bests + i);
+      (first ? select(best < Pack::load(earlier + i), group, Pack::load(best_groups + i)) : group)
           .store(best_groups + i);
-      best.store(bests + i);
-      second.store(seconds + i);
+      best.store(earlier + i);
     }
   }
 
-  // A centre at distance d from x is within |x| + d of the origin, so the rounding of the three
-  // sums, and the tag, change d^2 by less than this. The constant covers underflow.
+  // A centre at distance d from x is within |x| + d of the origin, so no partial sum exceeds
+  // 3 x^2 + 2 d^2. Rounding, and the tag, change d^2 by less than this. The constant covers
+  // underflow.
   const Index roundings =
       std::min(cols, run_length) + cols / run_length + 8 + is_long * lanes<float>;
   const Pack per_length = 4 * roundings * float_rounding;
   const Pack per_square = (2 * roundings + 2 * group_size) * float_rounding;
+  const bool with_roots = found.distances || found.gaps;
+  float* const uppers = earlier;
   for (Index i = 0; i < stride; i += lanes<float>) {
     const Pack length = Pack::load(lengths + i), error = fma(per_length, length, 1 / far);
     const Pack best = max(Pack::load(bests + i), 0.0f), second = Pack::load(seconds + i);
-    const Pack upper = sqrt(fma(per_square, best, best + error));
-    const Pack lower = sqrt(max(second - fma(per_square, second, error), 0.0f));
-    upper.store(products.data + i);
+    Pack upper = fma(per_square, best, best + error);
+    Pack lower = max(second - fma(per_square, second, error), 0.0f);
+    if (with_roots) {
+      (upper = sqrt(upper)).store(uppers + i);
+      lower = sqrt(lower);
+    }
     select(length < far / 16, lower - upper, 0.0f).store(seconds + i);  // Also catches NaN.
   }
 
   std::int32_t* labels = found.labels + offset;
   for (Index i = 0; i < rows.count; ++i) {
-    labels[i] = static_cast<std::int32_t>(best_groups[i]) * std::int32_t{group_size} +
-                (std::bit_cast<std::int32_t>(bests[i]) & std::int32_t{group_size - 1});
+    labels[i] = std::bit_cast<std::int32_t>(bests[i]) & std::int32_t{group_size - 1};
   }
-  if (found.distances) std::copy_n(products.data, rows.count, found.distances + offset);
+  for (Index i = 0; i < rows.count && has_groups; ++i) {
+    labels[i] += static_cast<std::int32_t>(best_groups[i]);
+  }
+  if (found.distances) std::copy_n(uppers, rows.count, found.distances + offset);
   if (found.gaps) std::copy_n(seconds, rows.count, found.gaps + offset);
   int any_doubt = 0;
   for (Index i = 0; i < rows.count; ++i) any_doubt |= !(seconds[i] > 0);

@@ -3,21 +3,16 @@
 #include <array>
 #include <utility>
 
+#include "numeric/register_tile.hpp"
+
 namespace covary {
 namespace {
 
 using simd::lanes;
 using simd::Pack;
 
-constexpr Index line = 64;
-/// A step may ask for as much as it reads of b, which keeps up with a tile of the input.
-constexpr int most_fetches = ceil_div(tile_packs * sizeof(Pack<float>), line);
-
-/// Asks for the lines from `offset` on, and moves on by `step`.
-struct Fetcher {
-  const char* first;
-  Index offset, step;
-};
+/// A tile this deep, in rows this far apart, asks for its cells of c, which arrive while it runs.
+constexpr Index least_depth_to_fetch = 32, least_stride_to_fetch = 256;
 
 template <class T, Term term, int Fetches, int Rows, int Packs>
 void tile(const MatrixView<const T>& a, Padded<const T> b, Padded<T> c, Update update,
@@ -26,33 +21,16 @@ void tile(const MatrixView<const T>& a, Padded<const T> b, Padded<T> c, Update u
   COVARY_UNROLL
   for (int i = 0; i < Rows * Packs; ++i) sums[i] = T{0};
 
-  const T* a_cells = a.data;
-  const T* b_cells = b.data;
-  auto [first, offset, step] = fetcher;
-  for (Index k = a.cols; k > 0; --k, a_cells += a.col_stride, b_cells += b.stride) {
-    if constexpr (Fetches > 0) {
-      COVARY_UNROLL
-      for (Index i = 0; i < Fetches; ++i) simd::prefetch(first, offset + i * line);
-      offset += step;
-    }
-    Pack<T> right[Packs];
-    COVARY_UNROLL
-    for (int j = 0; j < Packs; ++j) right[j] = Pack<T>::load(b_cells + j * lanes<T>);
+  if (a.cols >= least_depth_to_fetch && c.stride >= least_stride_to_fetch) {
     COVARY_UNROLL
     for (int i = 0; i < Rows; ++i) {
-      const Pack<T> left = a_cells[i * a.row_stride];
-      COVARY_UNROLL
-      for (int j = 0; j < Packs; ++j) {
-        Pack<T>& sum = sums[i * Packs + j];
-        if constexpr (term == Term::product) {
-          sum = fma(left, right[j], sum);
-        } else {
-          const Pack<T> difference = right[j] - left;
-          sum = fma(difference, difference, sum);
-        }
-      }
+      for (Index j = 0; j < Packs * lanes<T>; j += Fetcher::line / sizeof(T))
+        simd::prefetch(c.row(i), j);
+      simd::prefetch(c.row(i), Packs * lanes<T> - 1);
     }
   }
+
+  add_terms<T, term, Fetches, Rows, Packs>(sums, a, b, fetcher);
 
   const Pack<T> sign = T(update == Update::subtract ? -1 : 1);
   COVARY_UNROLL
@@ -86,23 +64,16 @@ constexpr auto tiles =
 template <class T>
 void panel_product(MatrixView<const T> a, Padded<const T> b, Index width, Padded<T> c,
                    Update update, Term term, Upcoming upcoming) {
-  Fetcher fetcher{upcoming.first, 0, 0};
-  if (upcoming.bytes && a.rows * a.cols * width > 0) {
-    const Index steps = ceil_div(a.rows, tile_rows) * ceil_div(width, panel_width<T>) * a.cols;
-    fetcher.step = std::min(most_fetches * line, ceil_div(upcoming.bytes, steps));
-  }
+  Fetcher fetcher = Fetcher::for_product(upcoming, a, width);
   const auto& kernels = term != Term::product ? tiles<T, Term::squared_difference>
-                        : fetcher.step > line ? tiles<T, Term::product, most_fetches>
-                        : fetcher.step > 0    ? tiles<T, Term::product, 1>
-                                              : tiles<T, Term::product>;
-  // The last two tiles share what is left evenly: a very small tile waits on its own sums.
-  const auto next = [](Index left, Index most) {
-    return left <= most ? left : std::min(most, left / 2);
-  };
+                        : fetcher.step > Fetcher::line
+                            ? tiles<T, Term::product, Fetcher::most_lines>
+                        : fetcher.step > 0 ? tiles<T, Term::product, 1>
+                                           : tiles<T, Term::product>;
   for (Index col = 0, packs = 0; col < width; col += packs * lanes<T>) {
-    packs = next(ceil_div(width - col, lanes<T>), tile_packs);
+    packs = next_tile(ceil_div(width - col, lanes<T>), tile_packs);
     for (Index row = 0, rows = 0; row < a.rows; row += rows) {
-      rows = next(a.rows - row, most_rows(packs));
+      rows = next_tile(a.rows - row, most_rows(packs));
       kernels[(rows - 1) * tile_packs + packs - 1](a.block(row, 0, rows, a.cols), b.at(0, col),
                                                    c.at(row, col), update, fetcher);
       fetcher.offset += fetcher.step * a.cols;

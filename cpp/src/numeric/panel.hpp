@@ -70,8 +70,15 @@ void product_in_runs(MatrixView<const T> a, Padded<const T> b, Index width, Padd
 template <class T>
 COVARY_INLINE simd::Pack<T> squared_lengths(Padded<T> tile, Index cols) {
   using Pack = simd::Pack<T>;
-  constexpr Index chains = 4;
+  constexpr Index chains = 4, most_in_one_chain = 24;
   Pack total = T{0};
+  if (cols <= most_in_one_chain) {
+    for (Index j = 0; j < cols; ++j) {
+      const Pack cell = Pack::load(tile.row(j));
+      total = fma(cell, cell, total);
+    }
+    return total;
+  }
   for (Index j = 0; j < cols;) {
     Pack sums[chains] = {T{0}, T{0}, T{0}, T{0}};
     const auto add = [&](Pack& sum) {
