@@ -231,3 +231,18 @@ def test_long_lists_of_neighbours_match_a_full_sort(count, levels, rng):
     table = cdist(X, X) + np.diag(np.full(700, np.inf))
     expected = table.argsort(axis=1, kind="stable")[:, :count]
     assert_array_equal(nearest_neighbors(X, n_neighbors=count)[1], expected)
+
+
+@pytest.mark.parametrize("shape", [(513, 130), (1100, 64), (4130, 16), (4400, 17)])
+@pytest.mark.parametrize("levels", [2, 1000])
+def test_neighbours_found_from_both_ends_of_a_pair_match_a_full_sort(shape, levels, rng):
+    X = rng.integers(levels, size=shape).astype(float)
+    X[::9] = X[0]  # More copies than a shortlist holds.
+    table = cdist(X, X)
+    np.fill_diagonal(table, np.inf)
+    distances, found = nearest_neighbors(X, n_neighbors=6)
+    for rank in range(6):
+        nearest = table.argmin(axis=1)
+        assert_array_equal(found[:, rank], nearest)
+        assert_allclose(distances[:, rank], table.min(axis=1), rtol=1e-14)
+        table[np.arange(len(X)), nearest] = np.inf

@@ -53,7 +53,7 @@ Solution search(const Table& table, const KMedoidsOptions& options, Weights weig
   // Rows of few columns are measured again as fast as memory could return the distance.
   const bool is_slow = !table.has_quick_rows() || (table.cycles() > 1 && options.n_init > 1);
   if (is_slow && fits_in_memory(16 * pairs)) {
-    RowMatrix cells(count, count);
+    RowMatrix cells = large_matrix(count, count);
     write_table(table, true, view(cells));
     return search(GivenTable::unchecked(view(cells), count), options, weights);
   }

@@ -6,13 +6,12 @@
 
 #include "base/checks.hpp"
 #include "base/scratch.hpp"
-#include "numeric/distance/shortlist.hpp"
 
 namespace covary {
 namespace {
 
 constexpr Index panel = Table::step;
-constexpr Index block_rows = 64;
+constexpr Index block_rows = Screen::block_rows;
 
 /// The key of the farthest pair that is within `radius`.
 double key_for(const Measure& measure, double radius) {
@@ -73,15 +72,6 @@ void collect(Neighbors& result, Index queries, const Places& order, const Wish& 
   });
 }
 
-void centre_as_floats(MatrixView<const double> rows, const RowVector& center, float* out) {
-  constexpr double most = 1e30;  // A row this far out passes every screen, and gives no NaN.
-  RowCells<float>::Map(out, rows.rows, rows.cols) =
-      (Eigen::Map<const RowMatrix>(rows.data, rows.rows, rows.cols).rowwise() - center)
-          .cwiseMax(-most)
-          .cwiseMin(most)
-          .cast<float>();
-}
-
 void check_neighbor_count(Index count, Index most) {
   if (count < 1 || count > most) fail({"n_neighbors=", count, " must be between 1 and ", most});
 }
@@ -138,18 +128,12 @@ NeighborSearch::NeighborSearch(const Objects& objects, Index count)
     panels_ = Panels<double>(rows.view());
     return;
   }
-  center_ = as_eigen(rows).row(0);  // A running mean stays exact in a constant column.
-  for (Index row = 1; row < rows.rows(); ++row) {
-    center_ += (as_eigen(rows).row(row) - center_) * (1.0 / (row + 1));
-  }
-  RowCells<float> cells(rows.rows(), rows.cols());
-  centre_as_floats(rows.view(), center_, cells.data());
-  screen_ = Panels<float>(view(std::as_const(cells)));
+  screen_.emplace(measure_, rows);
 }
 
 void NeighborSearch::find_prepared(Queries queries, const Wish& wish, Neighbors& out) const {
   if (tree_) return find_in_tree(queries, wish, out);
-  if (center_.size() > 0) return find_by_screen(queries, wish, out);
+  if (screen_) return find_by_screen(queries, wish, out);
   find_nearest_in(RowTable(measure_, queries, objects_.rows, panels_), wish, out);
 }
 
@@ -189,56 +173,25 @@ void NeighborSearch::find_in_tree(Queries queries, const Wish& wish, Neighbors& 
       [&](double key) { return measure_.distance(key); }, search);
 }
 
-/// Distances in float32 rule out most rows, and those that are left are measured in double.
 void NeighborSearch::find_by_screen(Queries queries, const Wish& wish, Neighbors& out) const {
-  const Index cols = queries.cols, count = objects_.count;
-  const auto rows = as_eigen(objects_.rows);
-  const auto search = [&](Range block, Collector* collectors) {
-    const Scratch<float> floats(block.count * cols);
-    centre_as_floats(queries.block(block.first, 0, block.count, cols), center_, floats.data());
-    const Eigen::Map<const RowCells<float>> own(floats.data(), block.count, cols);
-    const Index room = Shortlist::room(wish.count);
-    const Scratch<float> listed_keys(block.count * room);
-    const Scratch<std::int32_t> listed(block.count * room);
-    Shortlist lists[block_rows];
-    for (Index i = 0; i < block.count; ++i) {
-      lists[i] = {&listed_keys[i * room], &listed[i * room], wish.count, cols,
-                  own.row(i).cast<double>().norm()};
-      lists[i].restrict_to(collectors[i].worst().first);
-    }
-    const auto confirm = [&](Index i) {
-      const auto query = RowVector::Map(&queries(block.first + i, 0), cols);
-      for (const std::int32_t object : lists[i].take()) {
-        collectors[i].offer((rows.row(object) - query).squaredNorm(), object);
-      }
-      lists[i].restrict_to(collectors[i].worst().first);
+  const double most_key = key_for(measure_, wish.radius);
+  const auto distance = [&](double key) { return measure_.distance(key); };
+  // Within a radius there is no telling how much the lists of all the rows would hold.
+  if (wish.skips_self && wish.radius == infinity && screen_->gains_among(wish.count)) {
+    std::vector<Collector> all(queries.rows);
+    for (Index i = 0; i < queries.rows; ++i) all[i].reset(wish, i, most_key);
+    screen_->search_among(wish.count, all.data());
+    const auto hand_over = [&](Range block, Collector* collectors) {
+      std::move(all.begin() + block.first, all.begin() + block.end(), collectors);
     };
-    alignas(64) float keys[block_rows * panel];
-    for_each_block({0, count}, panel, [&](Range part) {
-      screen_.measure(measure_, view(own), part.first / panel, {keys, panel});
-      for (Index i = 0; i < block.count; ++i) {
-        const float* const found = keys + i * panel;
-        Shortlist& list = lists[i];
-        for_each_within(
-            found, part.count, [&] { return list.limit(); },
-            [&](Index lane) {
-              const auto object = static_cast<std::int32_t>(part.first + lane);
-              if (collectors[i].is_eligible(object)) list.add(found[lane], object);
-            });
-        if (!list.is_full()) continue;
-        list.trim();
-        if (list.is_crowded()) confirm(i);
-      }
-    });
-    for (Index i = 0; i < block.count; ++i) {
-      lists[i].trim();
-      confirm(i);
-    }
+    return collect(out, queries.rows, {}, wish, most_key, 20.0 * wish.count, distance, hand_over);
+  }
+  const auto search = [&](Range block, Collector* collectors) {
+    screen_->search(queries.block(block.first, 0, block.count, queries.cols), wish.count,
+                    collectors);
   };
-  collect(
-      out, queries.rows, {}, wish, key_for(measure_, wish.radius),
-      3000 + product_cycles<float>(2.0 * count * cols),
-      [&](double key) { return measure_.distance(key); }, search);
+  const double cycles = 3000 + product_cycles<float>(2.0 * objects_.count * queries.cols);
+  collect(out, queries.rows, {}, wish, most_key, cycles, distance, search);
 }
 
 Neighbors nearest_neighbors(const DataView& rows, const DataView& reference, Index count,

@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "numeric/distance/kd_tree.hpp"
+#include "numeric/distance/screen.hpp"
 
 namespace covary {
 
@@ -33,8 +34,7 @@ class NeighborSearch {
   Preparer preparer_;
   std::optional<KdTree> tree_;
   Panels<double> panels_;
-  Panels<float> screen_;  ///< Of the rows less `center_`.
-  RowVector center_;
+  std::optional<Screen> screen_;
 };
 
 }  // namespace covary

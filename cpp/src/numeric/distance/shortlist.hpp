@@ -15,7 +15,6 @@ class Shortlist {
   /// The cells that each of its two arrays needs.
   static Index room(Index wanted) { return capacity(wanted) + overhang + simd::lanes<float>; }
 
-  Shortlist() = default;
   /// `length` is that of the centred query.
   Shortlist(float* keys, std::int32_t* objects, Index wanted, Index cols, double length)
       : keys_(keys),
@@ -76,12 +75,12 @@ class Shortlist {
     return count;
   }
 
-  float* keys_ = nullptr;
-  std::int32_t* objects_ = nullptr;
-  Index wanted_ = 0;
+  float* keys_;
+  std::int32_t* objects_;
+  Index wanted_;
   Index size_ = 0;
-  double slack_ = 0;
-  double rounding_ = 1;
+  double slack_;
+  double rounding_;
   float limit_ = std::numeric_limits<float>::infinity();
 };
 
