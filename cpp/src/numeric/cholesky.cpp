@@ -10,6 +10,8 @@ namespace covary {
 namespace {
 
 constexpr Index block = 48;
+/// The blocks of a band share one pass over the rows above, which may not fit the cache.
+constexpr Index band = 4 * block;
 
 }  // namespace
 
@@ -30,9 +32,16 @@ bool Cholesky::factorize(double least_pivot, double zero) {
   block_inverses_.setZero(size, std::min(size, block));
   for (Index first = 0; first < size; first += block) {
     const Index count = std::min(block, size - first), rest = size - first - count;
-    subtract_product(u.block(first, first, count, count + rest),
-                     u.block(0, first, first, count).transpose(),
-                     u.topRightCorner(first, count + rest));
+    const Index top = first / band * band, bottom = std::min(size, top + band);
+    const auto subtract = [&](Range rows, Range cols, Range above) {
+      subtract_product(u.block(rows.first, cols.first, rows.count, cols.count),
+                       u.block(above.first, rows.first, above.count, rows.count).transpose(),
+                       u.block(above.first, cols.first, above.count, cols.count));
+    };
+    const Range beyond{bottom, size - bottom};
+    if (first == top) subtract({top, bottom - top}, beyond, {0, top});
+    subtract({first, count}, {first, bottom - first}, {0, top});
+    subtract({first, count}, {first, size - first}, {top, first - top});
     auto square = u.block(first, first, count, count);
     for (Index i = 0; i < count; ++i) {
       if (std::abs(square(i, i)) <= zero) {
