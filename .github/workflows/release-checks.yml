@@ -18,7 +18,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        check: [memory, threads, wheel]
+        check: [baseline, memory, threads, wheel]
     steps:
       - uses: actions/checkout@v4
       - uses: mamba-org/setup-micromamba@v2
