@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <concepts>
 #include <cstdint>
 #include <vector>
 
@@ -68,15 +69,20 @@ class Collector {
   std::vector<Entry> found_;
 };
 
-/// A bit for each of 32 `keys`.
-template <class T>
-COVARY_INLINE std::uint32_t lanes_at_most(const T* keys, T most) {
+/// A bit for each of 32 `keys`. `most(lane)` bounds the pack that starts at `lane`.
+template <class T, std::invocable<Index> Most>
+COVARY_INLINE std::uint32_t lanes_at_most(const T* keys, Most most) {
   std::uint32_t within = 0;
   COVARY_UNROLL
   for (Index lane = 0; lane < 32; lane += simd::lanes<T>) {
-    within |= simd::bits_at_most<T>(simd::Pack<T>::load(keys + lane), most) << lane;
+    within |= simd::bits_at_most<T>(simd::Pack<T>::load(keys + lane), most(lane)) << lane;
   }
   return within;
+}
+
+template <class T>
+COVARY_INLINE std::uint32_t lanes_at_most(const T* keys, T most) {
+  return lanes_at_most(keys, [most](Index) { return most; });
 }
 
 /// Calls `visit(lane)` for those of 32 `keys` that may be at most `limit()`.

@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "base/machine.hpp"
 #include "base/scratch.hpp"
 #include "numeric/distance/shortlist.hpp"
 
@@ -56,22 +57,18 @@ class Screen::Lists {
     alignas(64) float keys[block_rows * panel];
     for_each_block(objects, panel, [&](Range part) {
       screen_.panels_.measure(screen_.measure_, own, part.first / panel, {keys, panel});
-      const std::uint32_t present = ~0u >> (panel - part.count);
+      const auto their_limits = [&](Index lane) { return Pack::load(&limits_[part.first + lane]); };
       for (Index i = block.first; i < block.end(); ++i) {
         const float* const found = keys + (i - block.first) * panel;
-        if (const std::uint32_t near = lanes_at_most(found, limits_[i]) & present) {
-          add(i, found, part.first, near);
-        }
+        for_each_within(
+            found, part.count, [&] { return limits_[i]; },
+            [&](Index lane) { add(i, found[lane], part.first + lane); });
+        if (lists_[i].is_full()) make_room(i);
         if (!is_mutual) continue;
-        std::uint32_t within = 0;
-        COVARY_UNROLL
-        for (Index lane = 0; lane < panel; lane += simd::lanes<float>) {
-          within |= bits_at_most(Pack::load(found + lane), Pack::load(&limits_[part.first + lane]))
-                    << lane;
-        }
-        for (; within; within &= within - 1) {
-          const Index lane = std::countr_zero(within);
-          add(part.first + lane, found + lane, i, 1);
+        for (auto within = lanes_at_most(found, their_limits); within; within &= within - 1) {
+          const Index lane = std::countr_zero(within), other = part.first + lane;
+          add(other, found[lane], i);
+          if (lists_[other].is_full()) make_room(other);
         }
       }
     });
@@ -85,16 +82,9 @@ class Screen::Lists {
   }
 
  private:
-  /// Object `first + i`, with keys[i], for each bit i of `chosen`.
-  COVARY_INLINE void add(Index query, const float* keys, Index first, std::uint32_t chosen) {
-    Shortlist& list = lists_[query];
-    const Collector& collector = collectors_[query];
-    for (; chosen; chosen &= chosen - 1) {
-      const int i = std::countr_zero(chosen);
-      const auto object = static_cast<std::int32_t>(first + i);
-      if (collector.is_eligible(object)) list.add(keys[i], object);
-    }
-    if (list.is_full()) make_room(query);
+  COVARY_INLINE void add(Index query, float key, Index object) {
+    const auto index = static_cast<std::int32_t>(object);
+    if (collectors_[query].is_eligible(index)) lists_[query].add(key, index);
   }
 
   void make_room(Index query) {
@@ -143,8 +133,10 @@ void Screen::search(MatrixView<const double> queries, Index count, Collector* co
 
 bool Screen::gains_among(Index count) const {
   constexpr Index least_cols = 16, least_rows = 8 * block_rows, least_cells = 64 << 10;
+  // A row in float, its shortlist, and its neighbours as they are collected and returned.
+  const double row_bytes = 4.0 * rows_.cols() + 8.0 * Shortlist::room(count) + 44.0 * count;
   return rows_.cols() >= std::max(least_cols, count) && rows_.rows() >= least_rows &&
-         rows_.rows() * rows_.cols() >= least_cells;
+         rows_.rows() * rows_.cols() >= least_cells && fits_in_memory(row_bytes * rows_.rows());
 }
 
 void Screen::search_among(Index count, Collector* collectors) const {
