@@ -69,6 +69,26 @@ def test_many_copies_and_a_large_offset(method):
     assert_allclose(Z[:, 2], linkage(X, method)[:, 2])
 
 
+@given(st.integers(0, 999), st.integers(2, 150), st.sampled_from([3, 30, 3000]))
+def test_single_linkage_of_any_table_with_ties(seed, count, levels):
+    pairs = np.random.default_rng(seed).integers(0, levels, count * (count - 1) // 2).astype(float)
+    found = linkage(pairs)
+    assert_array_equal(hierarchy.cophenet(found), hierarchy.cophenet(hierarchy.linkage(pairs)))
+    assert_array_equal(linkage(squareform(pairs), metric="precomputed"), found)
+    assert_array_equal(linkage(np.repeat(pairs.astype(np.float32), 2)[::2]), found)
+
+
+@pytest.mark.parametrize("place", [0, 7, 4095, 4096, 4949])
+@pytest.mark.parametrize("cell", [np.nan, np.inf, -np.inf, -1e-30])
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_a_bad_distance_is_found_anywhere(place, cell, dtype):
+    pairs = np.ones(4950, dtype)
+    pairs[place] = cell
+    first, second = np.transpose(np.triu_indices(100, 1))[place]
+    with pytest.raises(ValueError, match=rf"pair \({first}, {second}\)"):
+        linkage(pairs)
+
+
 @pytest.mark.parametrize("metric", ["euclidean", "cityblock", "hamming"])
 @pytest.mark.parametrize(("rows", "cols", "levels"), [(900, 2, 20), (400, 5, 3), (50, 3, 1)])
 def test_single_linkage_of_repeated_rows_matches_scipy(rows, cols, levels, metric):

@@ -4,8 +4,6 @@ import functools
 import re
 import sys
 import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
 from covary._base.types import Array, Names
@@ -95,9 +93,15 @@ def name_classes[E: Exception](error: E, classes: Array | None) -> E:
     return _name_numbered(error, "class", [] if classes is None else classes.tolist())
 
 
-@contextmanager
-def naming_columns(names: Names) -> Iterator[None]:
-    try:
-        yield
-    except ValueError as error:
-        raise name_columns(error, names) from None
+class naming_columns:
+    """Applies `name_columns` to a block's errors. `contextmanager` would add a microsecond."""
+
+    def __init__(self, names: Names) -> None:
+        self.names = names
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
+        if isinstance(error, ValueError):
+            raise name_columns(error, self.names) from None

@@ -10,6 +10,7 @@ from covary._base.inputs import Cells, as_array, as_frame, check_order, read_num
 from covary._base.levels import levels_of, nominal_places, place_of, read_coded
 from covary._base.parameters import ARRAY, INFINITY, NONE, check_arguments, one_of, real
 from covary._base.types import Floats, Levels
+from covary._native import core
 
 if TYPE_CHECKING:
     from covary._native._covary_core import _Metric
@@ -31,6 +32,10 @@ def read_objects(
     X: Any, metric: str, parameters: dict[str, Any] | None, name: str = "X"
 ) -> tuple[Cells, _Metric, Levels]:
     """The reference objects, the core's metric, and the categories that Gower's metric found."""
+    if not parameters and type(X) is np.ndarray:  # The common case, in a quarter of the time.
+        rows = X[None] if X.ndim == 1 and metric == "precomputed" else X
+        if core.is_readable(rows) and rows.size:
+            return Cells(rows, None), (_ALIASES.get(metric, metric), 2, None, []), None
     parameters, rules = parameters or {}, _PARAMETERS.get(metric, {})
     for key in parameters.keys() - rules.keys():
         raise ParameterError(f"the metric {metric!r} has no parameter {key!r}")

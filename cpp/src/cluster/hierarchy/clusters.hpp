@@ -61,25 +61,43 @@ class Centroids final : public Clusters {
   Panels<double> panels_;
 };
 
-/// Each cluster is a row of distances, under the formula of Lance and Williams (1967). A row
-/// catches up with the merges when it is next used, so no column is ever touched.
+struct MergeParts {
+  double kept_size, gone_size, key;
+};
+
+/// A third cluster's key to a union is the weighted sum of those to its parts, less `offset`.
+template <class Value>
+struct MergeWeights {
+  Value kept, gone, offset;
+
+  template <class Key>
+  COVARY_INLINE Key apply(Key to_kept, Key to_gone) const {
+    return to_kept * kept + (to_gone * gone - offset);
+  }
+};
+
+/// Each cluster is a row of keys, under the formula of Lance and Williams (1967). A row catches up
+/// with the merges when it is next used, so no column is ever written.
 class DistanceRows final : public Clusters {
  public:
   /// Reads the table `at_once`, or each object's row when it is needed. The rows in memory are then
   /// at most half.
   DistanceRows(const Table& table, Linkage method, bool at_once);
 
-  /// The earliest of equals.
-  Nearest nearest_to(Index cluster);
+  /// The earliest of equals; or no cluster and the `limit`, if no key is below that.
+  Nearest nearest_to(Index cluster, double limit = infinity);
   void find_nearest(const Places& queries, Nearest* nearest) override;
   void merge(Index kept, Index gone) override;
   double height(double key) const override;
 
  private:
-  /// The distance to the union is the weighted sum of those to its parts, less `offset`.
   struct Step {
     std::int32_t kept, gone;
-    double kept_weight, gone_weight, offset;
+    MergeWeights<double> weights;
+  };
+  struct Union {
+    std::int32_t step, cluster;
+    const double* row;
   };
 
   double* allocate_rows(Index count);
@@ -87,18 +105,24 @@ class DistanceRows final : public Clusters {
   double* current_row(Index cluster);
   void release(Index cluster);
 
-  const Table& table_;
   Linkage method_;
   bool at_once_;
   bool is_squared_;
   double factor_;
+  std::unique_ptr<const Table> squares_;
+  const Table& table_;
   Index stride_;
+  /// How many cells of other rows take as long to read as one step to repeat. They leave the cache.
+  double visits_per_step_;
+  Index earliest_ = 0;  ///< Of the clusters that are left.
   RowVector sizes_;
-  RowVector inverse_sizes_;
   RowVector barriers_;  ///< Infinite where there is no cluster, else 0.
   std::vector<Step> steps_;
+  std::vector<MergeParts> parts_;  ///< Of each step.
   std::vector<double*> rows_;
-  Places steps_taken_;  ///< By each row; -1 if it is as the table has it.
+  Places steps_taken_;         ///< By each row; -1 if it is as the table has it.
+  Places formed_;              ///< The step that made each union.
+  std::vector<Union> unions_;  ///< Those that are left, by rising step.
   std::vector<double*> spare_rows_;
   std::vector<std::unique_ptr<void, void (*)(void*)>> blocks_;
 };

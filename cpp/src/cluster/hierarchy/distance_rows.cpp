@@ -2,26 +2,83 @@
 #include "cluster/hierarchy/clusters.hpp"
 
 namespace covary {
+namespace {
 
 using Pack = simd::Pack<double>;
+constexpr Index run = Table::step, lanes = simd::lanes<double>;
+
+/// Reading in order fills the cache far sooner than scattered reads do. Processors would drop so
+/// long a burst of prefetches.
+void warm_up(const volatile double* cells, Index count) {
+  for (Index i = 0; i < count; i += 64 / sizeof(double)) static_cast<void>(cells[i]);
+}
+
+/// Ward's weights depend on the `size` of the third cluster.
+template <class Value>
+COVARY_INLINE MergeWeights<Value> ward_weights(MergeParts parts, Value size) {
+  const Value share = Value(1.0) / (size + (parts.kept_size + parts.gone_size));
+  return {(size + parts.kept_size) * share, (size + parts.gone_size) * share,
+          size * share * parts.key};
+}
+
+/// For a third cluster of one object.
+MergeWeights<double> weights_for(Linkage method, MergeParts parts) {
+  if (method == Linkage::ward) return ward_weights(parts, 1.0);
+  const bool by_halves = method == Linkage::weighted || method == Linkage::median;
+  const double size = parts.kept_size + parts.gone_size;
+  const double own = by_halves ? 0.5 : parts.kept_size / size;
+  const double theirs = by_halves ? 0.5 : parts.gone_size / size;
+  return {own, theirs, method > Linkage::ward ? own * theirs * parts.key : 0};
+}
+
+/// Fills from another table, with each cell times a factor and then squared.
+class SquaredTable : public Table {
+ public:
+  SquaredTable(const Table& table, double factor)
+      : Table(table.rows(), table.cols()), table_(table), factor_(factor) {}
+
+  void fill(Range rows, Range cols, Padded<double> out) const override {
+    table_.fill(rows, cols, out);
+    for (Index i = 0; i < rows.count; ++i) {
+      Eigen::Map<Eigen::ArrayXd> cells(out.row(i), cols.count);
+      cells = (cells * factor_).square();
+    }
+  }
+  double at(Index row, Index col) const override {
+    return std::pow(table_.at(row, col) * factor_, 2);
+  }
+  double cycles() const override { return table_.cycles(); }
+  bool has_quick_rows() const override { return table_.has_quick_rows(); }
+
+ private:
+  const Table& table_;
+  double factor_;
+};
+
+}  // namespace
 
 DistanceRows::DistanceRows(const Table& table, Linkage method, bool at_once)
-    : table_(table),
-      method_(method),
+    : method_(method),
       at_once_(at_once),
       is_squared_(method >= Linkage::ward),
       factor_(is_squared_ ? table.unit_factor() : 1),
+      squares_(is_squared_ ? std::make_unique<SquaredTable>(table, factor_) : nullptr),
+      table_(is_squared_ ? *squares_ : table),
       stride_(round_up(table.rows(), Table::step)),
+      visits_per_step_(2 / std::min(1 + stride_ / 512.0, 8.0)),
       sizes_(RowVector::Ones(stride_)),
-      inverse_sizes_(sizes_),
       barriers_(RowVector::Zero(stride_)),
       rows_(table.rows()),
-      steps_taken_(table.rows(), -1) {
+      steps_taken_(table.rows(), -1),
+      formed_(table.rows()) {
   const Index count = table.rows(), stride = stride_ + simd::lanes<double>;
   steps_.reserve(count);
+  parts_.reserve(count);
+  unions_.reserve(count / 2);
+  spare_rows_.reserve(count);
   if (!at_once) return;
   double* const cells = allocate_rows(ceil_div(count * stride, stride_));
-  write_table(table, true, MatrixView<double>{cells, count, count, stride});
+  write_table(table_, true, MatrixView<double>{cells, count, count, stride});
   for (Index i = 0; i < count; ++i) rows_[i] = cells + i * stride;
 }
 
@@ -52,24 +109,34 @@ double* DistanceRows::current_row(Index cluster) {
   if (!rows_[cluster]) read_row(cluster);
   double* const row = rows_[cluster];
   if (steps_taken_[cluster] < 0) {
-    Eigen::Map<Eigen::ArrayXd> cells(row, table_.rows());
-    if (is_squared_) cells = (cells * factor_).square();
     std::fill(row + table_.rows(), row + stride_, infinity);
     row[cluster] = infinity;
     steps_taken_[cluster] = 0;
   }
-  const auto missed = std::span(steps_).subspan(steps_taken_[cluster]);
-  if (method_ == Linkage::complete) {
+  const Index taken =
+      std::exchange(steps_taken_[cluster], static_cast<std::int32_t>(steps_.size()));
+  const auto missed = std::span(steps_).subspan(taken);
+  if (missed.empty()) return row;
+  constexpr Index long_idle = 64;  // Merges, after which a row has probably left the cache.
+  if (std::ssize(missed) > long_idle) warm_up(row, stride_);
+  // The unions that are left from those merges hold the same keys, if they are few enough to visit.
+  const auto most_visits = static_cast<Index>(visits_per_step_ * missed.size());
+  if (std::ssize(unions_) <= most_visits || unions_.end()[-1 - most_visits].step < taken) {
+    for (auto one = unions_.rbegin(); one != unions_.rend() && one->step >= taken; ++one) {
+      row[one->cluster] = one->row[cluster];
+    }
+  } else if (method_ == Linkage::complete) {
+    for (const Step& step : missed) row[step.kept] = std::max(row[step.kept], row[step.gone]);
+  } else if (const double size = sizes_[cluster]; method_ == Linkage::ward && size > 1) {
+    const MergeParts* parts = &parts_[taken];
     for (const Step& step : missed) {
-      row[step.kept] = std::max(row[step.kept], row[step.gone]);
+      row[step.kept] = ward_weights(*parts++, size).apply(row[step.kept], row[step.gone]);
     }
   } else {
     for (const Step& step : missed) {
-      row[step.kept] =
-          step.kept_weight * row[step.kept] + (step.gone_weight * row[step.gone] - step.offset);
+      row[step.kept] = step.weights.apply(row[step.kept], row[step.gone]);
     }
   }
-  steps_taken_[cluster] = static_cast<std::int32_t>(steps_.size());
   return row;
 }
 
@@ -78,64 +145,79 @@ void DistanceRows::release(Index cluster) {
   steps_taken_[cluster] = -1;
 }
 
-/// Ward's rows hold the squared distances between centroids, which his key weighs by the sizes.
-Nearest DistanceRows::nearest_to(Index cluster) {
-  constexpr Index run = Table::step, lanes = simd::lanes<double>;
-  const double* const row = current_row(cluster);
-  const bool is_ward = method_ == Linkage::ward;
-  const double own = inverse_sizes_[cluster];
-  const auto keys_at = [&](Index i) {
-    const Pack cell = Pack::load(row + i) + Pack::load(&barriers_[i]);
-    return is_ward ? cell / (Pack::load(&inverse_sizes_[i]) + own) : cell;
-  };
-  Pack least = infinity, runs = 0.0;
-  for (Index first = 0; first < stride_; first += run) {
-    Pack keys = keys_at(first);
+Nearest DistanceRows::nearest_to(Index cluster, double limit) {
+  const double *const row = current_row(cluster), *const barriers = barriers_.data();
+  const auto keys_at = [=](Index i) { return Pack::load(row + i) + Pack::load(barriers + i); };
+  const Index start = earliest_ / run * run;
+  Pack least = infinity, runs = 0.0, place = 1.0 * start;
+  for (Index first = start; first < stride_; first += run, place = place + 1.0 * run) {
+    Pack even = keys_at(first), odd = keys_at(first + lanes);
     COVARY_UNROLL
-    for (Index i = lanes; i < run; i += lanes) keys = min(keys, keys_at(first + i));
-    runs = select(keys < least, Pack(1.0 * first), runs);
-    least = min(least, keys);
+    for (Index i = 2 * lanes; i < run; i += 2 * lanes) {
+      even = min(even, keys_at(first + i));
+      odd = min(odd, keys_at(first + i + lanes));
+    }
+    runs = select(min(even, odd) < least, place, runs);
+    least = min(least, min(even, odd));
   }
   const double key = least.least();
-  if (key == infinity) fail({"the distances between clusters overflow; rescale the data"});
-  const auto first = static_cast<Index>(select(Pack(key) < least, Pack(infinity), runs).least());
-  alignas(64) double keys[run];
-  for (Index i = 0; i < run; i += lanes) keys_at(first + i).store(keys + i);
-  return {key, static_cast<std::int32_t>(first + std::countr_zero(lanes_at_most(keys, key)))};
+  if (!(key < infinity)) fail({"the distances between clusters overflow; rescale the data"});
+  if (!(key < limit)) return {limit};
+  const auto first = static_cast<Index>(first_place(key, least, runs));
+  std::uint32_t ties = 0;
+  COVARY_UNROLL
+  for (Index i = 0; i < run; i += lanes) ties |= bits_at_most(keys_at(first + i), Pack(key)) << i;
+  return {key, static_cast<std::int32_t>(first + std::countr_zero(ties))};
 }
 
 void DistanceRows::find_nearest(const Places& queries, Nearest* nearest) {
-  for_each_block({0, std::ssize(queries)}, 1, [&](Range one) {
-    const Index cluster = queries[one.first];
-    nearest[cluster] = nearest_to(cluster);
-    if (sizes_[cluster] == 1 && !at_once_) release(cluster);
+  // Rows that are all in memory catch up without touching anything that another reads.
+  parallel_blocks(std::ssize(queries), 16, at_once_ ? stride_ / 2.0 : 0, [&](Range part) {
+    for (const Index cluster : std::span(queries).subspan(part.first, part.count)) {
+      nearest[cluster] = nearest_to(cluster);
+      if (sizes_[cluster] == 1 && !at_once_) release(cluster);
+    }
   });
 }
 
 void DistanceRows::merge(Index kept, Index gone) {
-  const Eigen::Map<Eigen::ArrayXd> other(current_row(gone), stride_);
-  Eigen::Map<Eigen::ArrayXd> row(current_row(kept), stride_);
-  const bool by_halves = method_ == Linkage::weighted || method_ == Linkage::median;
-  const double size = sizes_[kept] + sizes_[gone];
-  const double own = by_halves ? 0.5 : sizes_[kept] / size;
-  const double theirs = by_halves ? 0.5 : sizes_[gone] / size;
-  const double offset = is_squared_ ? own * theirs * row[gone] : 0;
+  const double *const other = current_row(gone), *const sizes = sizes_.data();
+  double* const row = current_row(kept);
+  const MergeParts parts{sizes[kept], sizes[gone], row[gone]};
+  const Step step{static_cast<std::int32_t>(kept), static_cast<std::int32_t>(gone),
+                  weights_for(method_, parts)};
+  const auto update = [&](auto key_of) {
+    for (Index i = earliest_ / lanes * lanes, end = table_.rows(); i < end; i += lanes) {
+      key_of(Pack::load(row + i), Pack::load(other + i), Pack::load(sizes + i)).store(row + i);
+    }
+  };
   if (method_ == Linkage::complete) {
-    row = row.max(other);
+    update([](Pack own, Pack theirs, Pack) { return max(own, theirs); });
+  } else if (method_ == Linkage::ward) {
+    update([parts](Pack own, Pack theirs, Pack size) {
+      return ward_weights(parts, size).apply(own, theirs);
+    });
   } else {
-    row = own * row + (theirs * other - offset);
+    update([step](Pack own, Pack theirs, Pack) { return step.weights.apply(own, theirs); });
   }
-  steps_.push_back(
-      {static_cast<std::int32_t>(kept), static_cast<std::int32_t>(gone), own, theirs, offset});
-  ++steps_taken_[kept];
-  inverse_sizes_[kept] = 1 / (sizes_[kept] = size);
+
+  for (const Index part : {kept, gone}) {
+    if (sizes_[part] == 1) continue;
+    unions_.erase(std::ranges::lower_bound(unions_, formed_[part], {}, &Union::step));
+  }
+  formed_[kept] = steps_taken_[kept]++;
+  unions_.push_back({formed_[kept], step.kept, row});
+  steps_.push_back(step);
+  parts_.push_back(parts);
+  sizes_[kept] += sizes_[gone];
   barriers_[gone] = infinity;
+  while (barriers_[earliest_] > 0) ++earliest_;
   release(gone);
 }
 
 double DistanceRows::height(double key) const {
   if (!is_squared_) return key;
-  return std::sqrt(std::max(0.0, method_ == Linkage::ward ? 2 * key : key)) / factor_;
+  return std::sqrt(std::max(0.0, key)) / factor_;
 }
 
 }  // namespace covary

@@ -42,7 +42,7 @@ std::vector<Link> merge_along_chains(DistanceRows& clusters, Index count) {
   for (std::int32_t earliest = 0, merges = 0; !links.is_complete();) {
     while (states[earliest] == gone) ++earliest;
     if (chain.empty()) chain.push_back({infinity, earliest});
-    const Nearest last = chain.back(), next = clusters.nearest_to(last.cluster);
+    const Nearest last = chain.back(), next = clusters.nearest_to(last.cluster, last.key);
     states[last.cluster] = chained;
     // A pair's key may round differently in its two rows, which must not lead back into the chain.
     if (next.key < last.key && states[next.cluster] == free) {
@@ -113,8 +113,12 @@ std::vector<Link> merge_in_order(Clusters& clusters, Index count) {
   std::vector<Nearest> nearest(count);
   // In merges so far: when each cluster last changed, and when it last sought its neighbour.
   Places changed(count, 0), sought(count, 0), batch = every(count);
-  std::priority_queue<Entry, std::vector<Entry>, std::greater<>> queue;
+  const auto is_later = [](const Entry& a, const Entry& b) {  // With no branch to mispredict.
+    return static_cast<bool>((a.first > b.first) | ((a.first >= b.first) & (a.second > b.second)));
+  };
+  std::priority_queue<Entry, std::vector<Entry>, decltype(is_later)> queue;
   std::vector<Link> links;
+  links.reserve(count - 1);
   while (std::ssize(links) + 1 < count) {
     clusters.find_nearest(batch, nearest.data());
     for (const std::int32_t one : batch) {

@@ -93,4 +93,9 @@ COVARY_INLINE void for_each_within(const T* keys, Index count, Limit limit, Visi
   for (; within; within &= within - 1) visit(std::countr_zero(within));
 }
 
+/// The lowest of the `places` whose lane of `keys` has their `least`.
+COVARY_INLINE double first_place(double least, simd::Pack<double> keys, simd::Pack<double> places) {
+  return select(least < keys, simd::Pack<double>(infinity), places).least();
+}
+
 }  // namespace covary

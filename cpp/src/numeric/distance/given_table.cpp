@@ -13,6 +13,17 @@ bool is_allowed(double cell, bool takes_gaps) {
   return ((cell >= 0) & (cell < infinity)) | (takes_gaps & std::isnan(cell));
 }
 
+/// Stored cells mark a missing pair with -1.
+double with_gap(double cell) {
+  return cell < 0 ? std::numeric_limits<double>::quiet_NaN() : cell;
+}
+
+/// Of a matrix, or of the upper triangle of `triangle` objects.
+double cell_of(const auto& cells, Index triangle, Index i, Index j) {
+  if (!triangle) return cells(i, j);
+  return i == j ? 0 : cells(0, pair_place(triangle, std::min(i, j), std::max(i, j)));
+}
+
 [[noreturn]] void fail_pair(std::string_view name, Index i, Index j, double cell) {
   fail({"the ", name, " of the pair (", i, ", ", j, ") is ",
         std::isnan(cell)   ? Text("NaN")
@@ -33,6 +44,19 @@ void check_blocks(const DataView& data, Index size, Index block, auto is_sound, 
   }
 }
 
+/// Those in whole packs, if they are all finite and not negative; else none.
+template <class T>
+Index count_plain(const T* cells, Index size) {
+  using Pack = simd::Pack<T>;
+  const Index whole = size / simd::lanes<T> * simd::lanes<T>;
+  Pack poison = T{0};
+  for (Index i = 0; i < whole; i += simd::lanes<T>) {
+    const Pack cell = Pack::load(cells + i);
+    poison = poison | (abs(cell) - cell);
+  }
+  return poison.sum() == 0 ? whole : 0;
+}
+
 void check_cells(const DataView& data, bool takes_gaps, auto name_cell) {
   constexpr Index width = 4096;
   const Index across = ceil_div(data.cols(), width);
@@ -42,8 +66,9 @@ void check_cells(const DataView& data, bool takes_gaps, auto name_cell) {
       for (Index piece = pieces.first; piece < pieces.end(); ++piece) {
         const Index first = piece % across * width, size = std::min(width, cells.cols - first);
         const auto* const run = &cells(piece / across, first);
-        for (Index i = 0; i < size; ++i)
+        for (Index i = cells.col_stride == 1 ? count_plain(run, size) : 0; i < size; ++i) {
           faults += !is_allowed(run[i * cells.col_stride], takes_gaps);
+        }
       }
       return faults == 0;
     });
@@ -151,35 +176,32 @@ GivenTable GivenTable::part(PlaceList rows, PlaceList cols) const {
 double GivenTable::at(Index row, Index col) const {
   const Index i = row_list_.empty() ? row : row_list_[row],
               j = col_list_.empty() ? col : col_list_[col];
-  if (!triangle_) return data_(i, j);
-  const double cell = i == j ? 0 : data_(0, pair_place(triangle_, std::min(i, j), std::max(i, j)));
-  return cell < 0 ? std::numeric_limits<double>::quiet_NaN() : cell;
+  return with_gap(cell_of(data_, triangle_, i, j));
 }
 
 void GivenTable::fill(Range rows, Range cols, Padded<double> out) const {
-  data_.visit([&](auto cells) {
+  data_.visit([&](const auto cells) {
     for (Index index = rows.first; index < rows.end(); ++index) {
-      const Index i = row_list_.empty() ? index : row_list_[index];
+      const Index i = row_list_.empty() ? index : row_list_[index], end = cols.end();
       double* const row = out.row(index - rows.first) - cols.first;
-      // From `first` on, the cells are evenly spaced.
-      const Index first = !col_list_.empty() ? cols.end()
-                          : triangle_        ? std::clamp(i + 1, cols.first, cols.end())
-                                             : cols.first;
-      for (Index place = cols.first; place < first; ++place) {
-        const Index j = col_list_.empty() ? place : col_list_[place];
-        const double cell = !triangle_ ? cells(i, j)
-                            : j == i
-                                ? 0
-                                : cells(0, pair_place(triangle_, std::min(i, j), std::max(i, j)));
-        row[place] = cell < 0 ? std::numeric_limits<double>::quiet_NaN() : cell;
+      Index place = cols.first;
+      for (; place < end && !col_list_.empty(); ++place) {
+        row[place] = with_gap(cell_of(cells, triangle_, i, col_list_[place]));
+      }
+      if (triangle_ && place <= i && place < end) {  // Down a column of the triangle.
+        Index offset = pair_place(triangle_, place, i) * cells.col_stride;
+        Index gap = (triangle_ - place - 2) * cells.col_stride;
+        for (const Index last = std::min(i, end); place < last; ++place, gap -= cells.col_stride) {
+          row[place] = cells.data[offset];
+          offset += gap;
+        }
+        for (Index j = cols.first; j < place; ++j) row[j] = with_gap(row[j]);
+        if (place < end) row[place++] = 0;
       }
       const Index start =
           triangle_ ? pair_place(triangle_, i, 0) * cells.col_stride : i * cells.row_stride;
       const auto copy = [&](auto step) {
-        for (Index j = first; j < cols.end(); ++j) {
-          const double cell = cells.data[start + j * step];
-          row[j] = cell < 0 ? std::numeric_limits<double>::quiet_NaN() : cell;
-        }
+        for (Index j = place; j < end; ++j) row[j] = with_gap(cells.data[start + j * step]);
       };
       cells.col_stride == 1 ? copy(std::integral_constant<Index, 1>()) : copy(cells.col_stride);
     }

@@ -82,49 +82,88 @@ Matrix condensed(const Table& table, bool has_gaps) {
   return pairs;
 }
 
+namespace {
+
+/// Where and how a block of a table goes.
+struct Block {
+  Range rows, cols;
+  bool is_triangle;
+  bool mirrors;
+};
+
+/// For columns that need no padding.
+void write_in_place(const Table& table, Block block, MatrixView<double> cells) {
+  const auto [rows, cols, is_triangle, mirrors] = block;
+  const Padded<double> whole{cells.data, cells.row_stride};
+  table.fill(rows, cols, whole.at(rows.first, cols.first));
+  if (const Index first = std::max(cols.first, rows.end()); mirrors && first < cols.end()) {
+    pack(cells.block(rows.first, first, rows.count, cols.end() - first).transposed(),
+         whole.at(first, rows.first));
+  }
+}
+
+template <class T>
+void write_by_copies(const Table& table, Block block, MatrixView<T> cells) {
+  const auto [rows, cols, is_triangle, mirrors] = block;
+  const Index stride = round_up(cols.count, Table::step) + simd::lanes<double>;
+  const Scratch<double> memory(rows.count * stride);
+  const Padded<double> tile{memory.data(), stride};
+  table.fill(rows, cols, tile);
+  const auto copy = [](const double* from, T* to, Index to_step, Index size) {
+    int overflows = 0;  // A bool would keep the loop scalar.
+    for (Index k = 0; k < size; ++k) {
+      const T cell = to[k * to_step] = static_cast<T>(from[k]);
+      overflows |= std::is_same_v<T, float> && cell > std::numeric_limits<T>::max();
+    }
+    if (overflows) fail_float32_result();
+  };
+  const auto write = [&](const double* from, T* to, Index size) {
+    cells.col_stride == 1 ? copy(from, to, 1, size) : copy(from, to, cells.col_stride, size);
+  };
+  for (Index i = rows.first; i < rows.end(); ++i) {
+    const Index first = is_triangle ? std::max(cols.first, i + 1) : cols.first;
+    if (first >= cols.end()) continue;
+    T* const to = is_triangle ? &cells(0, pair_place(table.rows(), i, first)) : &cells(i, first);
+    write(tile.row(i - rows.first) + first - cols.first, to, cols.end() - first);
+  }
+  if (!mirrors) return;
+  const Index height = simd::padded<double>(rows.count);
+  const Scratch<double> turned(cols.count * height);
+  pack(tile.view(rows.count, cols.count).transposed(), {turned.data(), height});
+  for (Index j = std::max(cols.first, rows.end()); j < cols.end(); ++j) {
+    write(&turned[(j - cols.first) * height], &cells(j, rows.first), rows.count);
+  }
+}
+
+}  // namespace
+
 void write_table(const Table& table, bool symmetric, const OutputView& out) {
-  // A few wide rows go in small tiles, which share out evenly and hug the diagonal.
-  const bool is_small = table.cycles() > 16 && table.rows() <= 512;
-  const Index height = (is_small ? 1 : 2) * Table::step, width = (is_small ? 1 : 8) * Table::step;
-  const Index stride = width + simd::lanes<double>;
-  const Index count = table.rows(), strips = ceil_div(count, height),
-              across = ceil_div(table.cols(), width);
+  // Few rows go in small tiles, which hug the diagonal, and share out evenly if they take long.
+  const Index count = table.rows();
+  const bool is_small = count <= 512;
+  const Index height = (is_small ? 1 : 2) * Table::step;
+  const Index width = (is_small && table.cycles() > 16 ? 1 : 8) * Table::step;
+  const Index strips = ceil_div(count, height), across = ceil_div(table.cols(), width);
   const bool is_triangle = symmetric && out.rows() == 1 && out.cols() == count * (count - 1) / 2;
   if (!is_triangle) check_output(out, count, table.cols());
   // Computing a pair twice costs less than writing it down a column, unless it takes long.
   const bool mirrors = symmetric && !is_triangle && !table.has_quick_rows();
-  parallel_blocks(strips * across, 1, table.cycles() * height * width, [&](Range task) {
+  const double cycles = table.cycles() * count * table.cols() / (mirrors || is_triangle ? 2 : 1);
+  parallel_blocks(strips * across, 1, cycles / (strips * across), [&](Range task) {
     const Index top = task.first / across * height,
                 right = std::min(table.cols(), (task.first % across + 1) * width);
-    const Index left = std::max(task.first % across * width, mirrors || is_triangle ? top : 0);
-    if (left >= right) return;
-    const Range rows{top, std::min(height, count - top)}, cols{left, right - left};
-    const Scratch<double> memory(height * stride);
-    const Padded<double> tile{memory.data(), stride};
-    table.fill(rows, cols, tile);
+    Index left = std::max(task.first % across * width, mirrors || is_triangle ? top : 0);
+    const Range rows{top, std::min(height, count - top)};
     out.visit([&]<class T>(MatrixView<T> cells) {
-      const auto copy = [](const double* from, T* to, Index to_step, Index size) {
-        int overflows = 0;  // A bool would keep the loop scalar.
-        for (Index k = 0; k < size; ++k) {
-          const T cell = to[k * to_step] = static_cast<T>(from[k]);
-          overflows |= std::is_same_v<T, float> && cell > std::numeric_limits<T>::max();
+      if constexpr (std::is_same_v<T, double>) {
+        const Index whole = (right - left) / Table::step * Table::step;
+        if (!is_triangle && cells.col_stride == 1 && whole > 0) {
+          write_in_place(table, {rows, {left, whole}, false, mirrors}, cells);
+          left += whole;
         }
-        if (overflows) fail_float32_result();
-      };
-      const auto write = [&](const double* from, T* to, Index size) {
-        cells.col_stride == 1 ? copy(from, to, 1, size) : copy(from, to, cells.col_stride, size);
-      };
-      for (Index i = rows.first; i < rows.end(); ++i) {
-        const Index first = is_triangle ? std::max(left, i + 1) : left;
-        if (first >= right) continue;
-        T* const to = is_triangle ? &cells(0, pair_place(count, i, first)) : &cells(i, first);
-        write(tile.row(i - top) + first - left, to, right - first);
       }
-      if (!mirrors) return;
-      const Scratch<double> turned(cols.count * height);
-      pack(tile.view(rows.count, cols.count).transposed(), {turned.data(), height});
-      for (Index j = std::max(left, rows.end()); j < right; ++j) {
-        write(&turned[(j - left) * height], &cells(j, top), rows.count);
+      if (left < right) {
+        write_by_copies(table, {rows, {left, right - left}, is_triangle, mirrors}, cells);
       }
     });
   });
