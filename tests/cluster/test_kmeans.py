@@ -87,6 +87,41 @@ def test_many_clusters_or_columns_give_lloyds_result(rng, cols, clusters):
     assert_array_equal(KMeans(clusters, init=X[:clusters], tol=0).fit(X).labels_, labels)
 
 
+@pytest.mark.parametrize("offset", [0, 0.3, 3, 1e4])
+@pytest.mark.parametrize("scale", [1, 1e-3, 1e3, 1e-20])
+@pytest.mark.parametrize(("cols", "clusters"), [(131, 16), (300, 21), (1100, 24)])
+def test_long_float32_rows_near_a_border_get_the_nearest_centre(rng, cols, clusters, scale, offset):
+    centers = (rng.normal(size=(clusters, cols)) + offset) * scale
+    first, second = centers[rng.integers(clusters, size=(2, 1001))]
+    lean = rng.normal(size=(1001, 1)) * 10 ** rng.uniform(-8, -1, (1001, 1))
+    X = (first + (0.5 + lean) * (second - first)).astype(np.float32)
+    model = KMeans(clusters, init=centers).fit(centers)
+    assert_array_equal(model.predict(X), cdist(X, model.cluster_centers_).argmin(axis=1))
+    X[500, -1] = np.nan
+    with pytest.raises(ValueError, match="NaN"):
+        model.predict(X)
+
+
+@pytest.mark.parametrize("spread", [0, 1e-4, 1e-2])
+def test_wide_seeds_find_every_tight_group_beside_a_far_one(rng, spread):
+    centers = rng.normal(size=(12, 80))
+    centers[0] += 1e3
+    labels = np.arange(600) % 12
+    X = centers[labels] + spread * rng.normal(size=(600, 80))
+    found = KMeans(12, max_iter=1, random_state=0).fit(X).labels_
+    assert len({*found}) == len({*zip(found, labels, strict=True)}) == 12
+
+
+@pytest.mark.parametrize("cols", [8, 30, 170])  # Never copied; at once; in mid-run.
+@pytest.mark.parametrize("dtype", [np.float64, np.float32])
+def test_the_layout_changes_no_bit(cols, dtype):
+    X = np.random.default_rng(0).normal(size=(50000, cols)).astype(dtype)
+    X[:, :2] *= 10
+    first, second = (KMeans(7, random_state=0).fit(np.asarray(X, order=order)) for order in "CF")
+    assert first.n_iter_ > 10
+    assert_array_equal(first.cluster_centers_, second.cluster_centers_)
+
+
 def test_differences_below_float32_are_decided_in_double(rng):
     centers = np.array([[0, 0], [1, 0], [1e6, 0], [1e6 + 1, 0]])
     model = KMeans(4, init=centers).fit(centers)

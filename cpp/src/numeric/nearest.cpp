@@ -101,6 +101,34 @@ void enter_group(const Contest& contest, Index width, MatrixView<const float> sl
   }
 }
 
+/// Of the rows' distances from `middle`, times `factor`. Spare lanes repeat the last row.
+void scaled_squares(MatrixView<const float> rows, const float* middle, float factor, float* out) {
+  const Index whole = rows.cols / lanes<float> * lanes<float>;
+  for (Index first = 0; first < rows.rows; first += lanes<float>) {
+    const float* starts[lanes<float>];
+    alignas(64) float squares[lanes<float>] = {};
+    for (Index i = 0; i < lanes<float>; ++i) {
+      starts[i] = &rows(std::min(first + i, rows.rows - 1), 0);
+      for (Index j = whole; j < rows.cols; ++j)
+        squares[i] += (starts[i][j] - middle[j]) * (starts[i][j] - middle[j]);
+    }
+    for_each_block({0, whole}, run_length * lanes<float>, [&](Range run) {
+      Pack sums[lanes<float>];
+      std::ranges::fill(sums, 0.0f);
+      for (Index j = run.first; j < run.end(); j += lanes<float>) {
+        const Pack center = Pack::load(middle + j);
+        COVARY_UNROLL
+        for (Index i = 0; i < lanes<float>; ++i) {
+          const Pack gap = center - Pack::load(starts[i] + j);
+          sums[i] = fma(gap, gap, sums[i]);
+        }
+      }
+      simd::add_lane_sums(sums, squares);
+    });
+    (Pack::load(squares) * (factor * factor)).store(out + first);
+  }
+}
+
 RowVector middle_of(const RowMatrix& centers, const RowVector& sizes) {
   const double total = sizes.sum();
   RowVector middle = RowVector::Zero(centers.cols());
@@ -129,6 +157,40 @@ void NearestCenter::move_to(const RowMatrix& centers) {
     slopes_.row(j) = (-2 * centred).cast<float>();
     lengths_[j] = static_cast<float>(centred.squaredNorm());
   }
+  prepare_in_place();
+}
+
+/// It pays if the centres nearly fill a panel's packs, and lie near enough to zero to keep the
+/// screen sharp.
+void NearestCenter::prepare_in_place() {
+  constexpr double most_reach = 16, most_factor = 0x1p12;
+  const Index count = centers_.rows(), width = simd::padded<float>(count);
+  in_place_ = {};
+  if (centers_.cols() <= run_length || are_long_rows<float>(centers_.cols(), count) ||
+      width > panel_width<float> || 4 * width > 5 * count ||
+      std::max(factor_, 1 / factor_) > most_factor) {
+    return;
+  }
+  const double reach = 2 * (middle_ * factor_).norm() * std::sqrt(lengths_.maxCoeff());
+  if (2 * (lengths_.array() * most_reach >= static_cast<float>(reach)).count() < count) return;
+  in_place_.slopes.setZero(centers_.cols(), width);
+  in_place_.slopes.leftCols(count) = slopes_.transpose() * static_cast<float>(factor_);
+  in_place_.offsets.emplace(to_vector(product(middle_, in_place_.slopes.cast<double>().eval())));
+  in_place_.reach = static_cast<float>(reach);
+}
+
+/// As `long_row_products_and_squares`.
+void NearestCenter::multiply_in_place(MatrixView<const float> rows, Upcoming upcoming,
+                                      Padded<float> out) const {
+  const Index count = centers_.rows(), width = in_place_.slopes.cols();
+  const Scratch<float> cells(rows.rows * width);
+  const Padded<float> by_row{cells.data(), width};
+  product_in_runs<float>(rows, {in_place_.slopes.data(), width}, width, by_row, Term::product,
+                         upcoming);
+  scaled_squares(rows, screen_origin_.cells<float>().center, static_cast<float>(factor_),
+                 out.row(count));
+  load_lanes<float>(by_row.view(rows.rows, width), Range{0, rows.rows}, {0, count},
+                    *in_place_.offsets, out);
 }
 
 double NearestCenter::factor_for(const RowMatrix& centers) {
@@ -170,8 +232,9 @@ Index NearestCenter::screen(const DataView& data, RowSet rows, Index offset, Fou
   const Index cols = data.cols(), centers = centers_.rows();
   const Index stride = simd::padded<float>(rows.count), groups = std::min(group_size, centers);
   // Rows that are scattered in memory arrive sooner by the transposing loader.
-  const bool is_long = are_long_rows<float>(cols, centers) && !rows.list &&
-                       data.visit([](auto cells) { return cells.col_stride == 1; });
+  const bool is_run = !rows.list && data.visit([](auto cells) { return cells.col_stride == 1; });
+  const bool is_in_place = is_run && in_place_.offsets && data.precision() == Precision::float32;
+  const bool is_long = is_in_place || (is_run && are_long_rows<float>(cols, centers));
   const bool is_fused = !is_long && cols <= run_length, has_groups = centers > group_size;
   const Scratch<float> cells((5 + (is_fused ? 0 : groups) + (is_long ? 1 : cols)) * stride);
   float *lengths = cells.data(), *bests = lengths + stride, *seconds = bests + stride;
@@ -180,7 +243,15 @@ Index NearestCenter::screen(const DataView& data, RowSet rows, Index offset, Fou
   const Padded<float> tile = products.at(is_fused ? 0 : groups, 0);
 
   if (is_long) {
-    long_row_products_and_squares(data, rows, screen_origin_, view(slopes_), products);
+    data.visit([&]<class In>(MatrixView<const In> all) {
+      if constexpr (std::is_same_v<In, float>) {
+        if (is_in_place) {
+          return multiply_in_place(all.block(rows.first, 0, rows.count, cols),
+                                   rows_after(data, rows), products);
+        }
+      }
+      long_row_products_and_squares(data, rows, screen_origin_, view(slopes_), products);
+    });
     std::copy_n(products.row(groups), stride, lengths);
   } else {
     load_lanes(data, rows, {0, cols}, screen_origin_, tile);
@@ -212,15 +283,16 @@ Index NearestCenter::screen(const DataView& data, RowSet rows, Index offset, Fou
 
   // A centre at distance d from x is within |x| + d of the origin, so no partial sum exceeds
   // 3 x^2 + 2 d^2. Rounding, and the tag, change d^2 by less than this. The constant covers
-  // underflow.
+  // underflow, and what rows that were not centred add to the sums.
   const Index roundings =
       std::min(cols, run_length) + cols / run_length + 8 + is_long * lanes<float>;
   const Pack per_length = 4 * roundings * float_rounding;
+  const Pack constant = 1 / far + is_in_place * 2 * roundings * float_rounding * in_place_.reach;
   const Pack per_square = (2 * roundings + 2 * group_size) * float_rounding;
   const bool with_roots = found.distances || found.gaps;
   float* const uppers = earlier;
   for (Index i = 0; i < stride; i += lanes<float>) {
-    const Pack length = Pack::load(lengths + i), error = fma(per_length, length, 1 / far);
+    const Pack length = Pack::load(lengths + i), error = fma(per_length, length, constant);
     const Pack best = max(Pack::load(bests + i), 0.0f), second = Pack::load(seconds + i);
     Pack upper = fma(per_square, best, best + error);
     Pack lower = max(second - fma(per_square, second, error), 0.0f);

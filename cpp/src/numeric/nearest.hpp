@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 
 #include "numeric/dense.hpp"
 #include "numeric/tiles.hpp"
@@ -42,6 +43,8 @@ class NearestCenter {
 
  private:
   Index screen(const DataView& data, RowSet rows, Index offset, Found found, Index* doubtful) const;
+  void prepare_in_place();
+  void multiply_in_place(MatrixView<const float> rows, Upcoming upcoming, Padded<float> out) const;
   void confirm(const DataView& data, RowSet rows, const Index* positions, Index count,
                Found found) const;
 
@@ -52,6 +55,14 @@ class NearestCenter {
   Origin exact_origin_;
   RowCells<float> slopes_;      ///< -2 c
   Eigen::RowVectorXf lengths_;  ///< |c|^2
+
+  /// For long float32 rows, which are then neither centred nor transposed. Empty if that would not
+  /// pay.
+  struct InPlace {
+    RowCells<float> slopes;         ///< Times the factor, with a lane for each centre.
+    std::optional<Origin> offsets;  ///< Their products with the middle.
+    float reach = 0;                ///< A bound on those.
+  } in_place_;
 };
 
 }  // namespace covary

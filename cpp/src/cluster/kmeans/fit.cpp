@@ -5,7 +5,6 @@
 #include "cluster/kmeans/lloyd.hpp"
 #include "cluster/kmeans/seeding.hpp"
 #include "covary/kmeans.hpp"
-#include "numeric/tiles.hpp"
 
 namespace covary {
 namespace {
@@ -93,20 +92,11 @@ void check_enough_rows(Index usable_rows, Index clusters, bool has_zero_weights)
 }
 
 KMeans fit_kmeans(const DataView& data, const KMeansOptions& options, Weights weights) {
-  // Bounds leave scattered rows to revisit, which are slow to gather from many columns.
-  constexpr Index least_cols = 16, most_copied_cells = 1 << 23;
-  const Index rows = data.rows(), cols = data.cols();
-  if (!is_column_major(data) || cols < least_cols || rows * cols > most_copied_cells) {
-    return best_run({data, weights}, options, false);
-  }
-  return with_precision(data.precision(), [&]<class T>() {
-    RowCells<T> copy(rows, simd::padded<T>(cols));
-    const Origin zero{Vector(cols)};
-    parallel_blocks(rows, 32, cols, [&](Range block) {
-      load_rows<T>(data, block, {0, cols}, zero, {&copy(block.first, 0), copy.cols()});
-    });
-    return best_run({view(copy.leftCols(cols)), weights}, options, false);
-  });
+  constexpr Index least_cols = 16, most_cells = 1 << 23;  // A run may copy larger data later.
+  const bool copies =
+      is_column_major(data) && data.cols() >= least_cols && data.rows() * data.cols() <= most_cells;
+  RowMajorCopy copy;
+  return best_run({copies ? copy.take(data) : data, weights}, options, false);
 }
 
 KMeans partial_fit_kmeans(const KMeans& earlier, const DataView& chunk,

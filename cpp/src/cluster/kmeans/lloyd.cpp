@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "base/checks.hpp"
+#include "base/machine.hpp"
 #include "base/scratch.hpp"
 
 namespace covary {
@@ -51,7 +52,7 @@ Convergence iterate_lloyd(const KMeansOptions& options, double small_shift,
 
 Lloyd::Lloyd(const Problem& problem, Index clusters)
     : problem_(problem),
-      partition_(problem, clusters, chunk_count(problem.data, clusters)),
+      partition_(problem_, clusters, chunk_count(problem.data, clusters)),
       batch_(batch_rows(problem.data)),
       deadlines_(problem.data.rows()) {}
 
@@ -133,6 +134,18 @@ double Lloyd::move_centers(const RowMatrix& targets) {
   return shifts.squaredNorm();
 }
 
+/// Once gathering rows from many columns has cost about as much as copying them would.
+void Lloyd::copy_rows_if_it_pays() {
+  constexpr Index least_cols = 48;
+  constexpr double rows_per_line = 8, passes_per_copy = 5;
+  DataView& data = problem_.data;
+  if (!is_column_major(data) || data.cols() < least_cols) return;
+  gathering_ += std::min(1.0, rows_per_line * share_due_);
+  if (gathering_ < passes_per_copy) return;
+  gathering_ = -infinity;
+  if (fits_in_memory(32.0 * data.rows() * data.cols())) data = copy_.take(data);
+}
+
 Index Lloyd::reassign() {
   if (nearest_) {
     nearest_->move_to(centers_);
@@ -148,6 +161,7 @@ Index Lloyd::reassign() {
   Tally total;
   for (const Tally& tally : tallies) total += tally;
   share_due_ = total.due / rows;
+  if (total.moved > 0) copy_rows_if_it_pays();
   return total.moved;
 }
 
@@ -165,6 +179,8 @@ Lloyd::Tally Lloyd::reassign_chunk(Index chunk) {
       end += !(deadlines[row] > drift[labels[row]]);
     }
     if (end - count > dense_share * rows.count) {
+      // Rows move in order, so that the sums have the same bits in any layout.
+      if (count > 0) tally += revisit(chunk, {due, std::exchange(count, 0)});
       tally += revisit(chunk, rows);
     } else if ((count = end) >= batch_) {
       tally += revisit(chunk, {due, batch_});

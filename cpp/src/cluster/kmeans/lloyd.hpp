@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "cluster/kmeans/partition.hpp"
+#include "cluster/kmeans/row_major_copy.hpp"
 #include "covary/kmeans.hpp"
 #include "numeric/nearest.hpp"
 
@@ -34,6 +35,7 @@ Convergence iterate_lloyd(const KMeansOptions& options, double small_shift,
 class Lloyd {
  public:
   Lloyd(const Problem& problem, Index clusters);
+  Lloyd(const Lloyd&) = delete;
 
   /// Assigns every row to its nearest centre. Returns the share of the inertia that is due to rows
   /// farther than `reach` from theirs. A `factor` of 0 is the one that suits the centres.
@@ -59,10 +61,13 @@ class Lloyd {
   Index reassign();
   Tally reassign_chunk(Index chunk);
   Tally revisit(Index chunk, RowSet rows);
+  void copy_rows_if_it_pays();
   Index fill_empty_clusters();
   void share_out_duplicates();
 
   Problem problem_;
+  RowMajorCopy copy_;
+  double gathering_ = 0;  ///< What reading column-major rows out of order has cost, in passes.
   Partition partition_;
   Index batch_;
   double factor_ = 1;  ///< Distances are kept times this, which holds them in float's range.

@@ -20,6 +20,7 @@ struct Problem {
 /// times `factor`. Each chunk of rows may be changed by its own thread.
 class Partition {
  public:
+  /// Borrows the problem.
   Partition(const Problem& problem, Index clusters, Index chunks);
 
   /// Empties every cluster, and anchors its sums at its row of `anchors`.
@@ -55,7 +56,7 @@ class Partition {
   void total_cluster(Index cluster);
   void total_changed_clusters();
 
-  Problem problem_;
+  const Problem& problem_;
   double factor_ = 1;
   std::vector<std::int32_t> labels_;
   RowMatrix anchors_;

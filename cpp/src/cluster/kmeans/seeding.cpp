@@ -73,6 +73,7 @@ class Seeder {
         panels_(ceil_div(std::ssize(rows_), panel)),
         cells_(panels_ * panel * data.cols()),
         weights_(Eigen::RowVectorXf::Zero(panels_ * panel)),
+        lengths_(data.cols() >= least_cols_for_products ? panels_ * panel : 0),
         nearest_(Eigen::RowVectorXf::Constant(panels_ * panel, far)),
         cumulative_(panels_) {
     const auto weights = as_eigen(sample.weights);
@@ -100,7 +101,7 @@ class Seeder {
         const float* cells = tile(place / panel).data + place % panel;
         for (Index col = 0; col < data_.cols(); ++col) candidates_(trial, col) = cells[col * panel];
       }
-      const Index best = best_candidate(trials);
+      const Index best = best_candidate(std::span(places).first(trials));
       accept(best, trials);
       for (Index col = 0; col < data_.cols(); ++col) {
         seeds.centers(cluster, col) = data_(rows_[places[best]], col);
@@ -112,6 +113,8 @@ class Seeder {
 
  private:
   static constexpr float far = 1e30f;  ///< Caps squared distances, so that their sums stay finite.
+
+  static constexpr Index least_cols_for_products = 48;
 
   Padded<float> tile(Index part) const { return {&cells_[part * panel * data_.cols()], panel}; }
 
@@ -130,6 +133,9 @@ class Seeder {
       const RowSet rows(&rows_[part * panel], std::min(panel, std::ssize(rows_) - part * panel));
       if (rows.count < panel) std::fill_n(tile(part).data, panel * data_.cols(), 0.0f);
       load_lanes(data_, rows, {0, data_.cols()}, origin, tile(part));
+      for (Index i = 0; i < panel && lengths_.size() > 0; i += lanes) {
+        squared_lengths(tile(part).at(0, i), data_.cols()).store(&lengths_[part * panel + i]);
+      }
     });
   }
 
@@ -157,14 +163,37 @@ class Seeder {
     return part * panel + last;
   }
 
+  /// The squared distances of a panel's rows to the candidates at `places`. Products take half the
+  /// arithmetic of differences, but cancel the digits of a pair that is near.
+  void measure(Index part, std::span<const Index> places, Padded<float> squares) const {
+    constexpr float least_share = 0x1p-7f;
+    const auto candidates = view(candidates_.topRows(places.size()));
+    const auto by_differences = [&](Index first, Index count) {
+      panel_product<float>(candidates.block(first, 0, count, candidates.cols), tile(part), panel,
+                           squares.at(first, 0), Update::assign, Term::squared_difference);
+    };
+    if (lengths_.size() == 0) return by_differences(0, candidates.rows);
+    product_in_runs<float>(candidates, tile(part), panel, squares);
+    for (Index trial = 0; trial < candidates.rows; ++trial) {
+      std::uint32_t sound = (1 << lanes) - 1;
+      for (Index i = 0; i < panel; i += lanes) {
+        const Pack lengths = Pack::load(&lengths_[part * panel + i]) + lengths_[places[trial]];
+        const Pack square = fma(Pack::load(squares.row(trial) + i), -2.0f, lengths);
+        square.store(squares.row(trial) + i);
+        sound &= bits_at_most(Pack(0.0f), fma(lengths, -least_share, square));
+      }
+      if (sound != (1 << lanes) - 1) by_differences(trial, 1);
+    }
+  }
+
   /// The candidate that leaves the least mass; the first, of those that tie to rounding.
-  Index best_candidate(Index trials) {
+  Index best_candidate(std::span<const Index> places) {
+    const Index trials = std::ssize(places);
     const double cycles = trials * (8 + product_cycles<float>(2.0 * panel * data_.cols()));
     parallel_blocks(panels_, 1, cycles, [&](Range one) {
       const Index part = one.first;
       const Padded<float> squares{&squares_(part * trials, 0), panel};
-      panel_product<float>(view(candidates_.topRows(trials)), tile(part), panel, squares,
-                           Update::assign, Term::squared_difference);
+      measure(part, places, squares);
       for (Index trial = 0; trial < trials; ++trial) {
         Pack total = 0.0f;
         for (Index i = 0; i < panel; i += lanes) {
@@ -202,6 +231,7 @@ class Seeder {
   double factor_ = 1;
   bool by_distance_ = true;
   Eigen::RowVectorXf weights_;
+  Eigen::RowVectorXf lengths_;  ///< Squared; none if the rows are narrow.
   Eigen::RowVectorXf nearest_;  ///< Squared distances.
   Vector cumulative_;           ///< The mass up to the end of each panel.
   Floats candidates_;
