@@ -79,7 +79,7 @@ class Descent {
     for (;;) {
       const auto [objective, gap] = measure();
       plane.objective = objective;
-      plane.smoothing = std::clamp(std::sqrt(gap / objective), 1e-3, 2.0);
+      plane.smoothing = std::clamp(10 * std::sqrt(gap / objective), 1e-3, 2.0);
       plane.convergence = {gap <= tol * objective, plane.convergence.iterations + 1};
       report({"descent", plane.convergence.iterations, problem_.options.max_iter, objective});
       if (plane.convergence.converged || !std::isfinite(gap) || spent_ > cycles ||
@@ -89,6 +89,10 @@ class Descent {
       correct(std::max(most_gain, 0.3 * tol * objective / gap), cycles);
     }
     if (!std::isfinite(plane.objective)) return {RowVector::Zero(cols_ + 1)};
+    if (is_hinge_ && !plane.convergence.converged) {
+      plane.slopes.resize(problem_.data.rows());
+      for (const Item& item : items_) plane.slopes[item.row] = item.multiplier / item.price;
+    }
     plane.coefficients = normal_.head(cols_ + 1);
     plane.coefficients[cols_] =
         rows_.constant * normal_[cols_] + normal_.head(cols_).dot(as_eigen(problem_.center));

@@ -50,6 +50,7 @@ Planes fit_planes(const MarginProblem& problem, double tol, Planes planes) {
     if (planes[k].convergence.converged) return;
     fit_plane(problem, problem.positive_class(k), tol, planes[k],
               all_products.size() > 0 ? &all_products : nullptr);
+    planes[k].slopes = Vector();
   });
   return planes;
 }
@@ -81,7 +82,8 @@ Planes fit_in_span(const MarginProblem& problem, double tol, Planes planes) {
 
 /// With many columns, descent first gets the time of a few of Newton's steps.
 Planes solve(const MarginProblem& problem, double tol) {
-  constexpr double least_cols = 100, most_rows_per_col = 15;
+  constexpr double least_cols = 100;
+  const double most_rows_per_col = problem.options.squared_hinge ? 15 : 40;
   const double rows = problem.data.rows(), cols = problem.data.cols(), side = std::min(rows, cols);
   Planes planes;
   if (cols >= least_cols && rows <= most_rows_per_col * cols &&

@@ -1,6 +1,8 @@
-// A row's slack is u = 1 - y f(x). Its loss has the slope clamp(bend * u, 0, cap): the squared
-// hinge has a bend of 2 and no cap, and the hinge is approached with a cap of 1 and a rising bend
-// (Chapelle 2007). The Hessian sums only the rows in the band where the loss is curved.
+// A row's slack is u = 1 - y f(x). Its loss has the slope clamp(shift + bend * u, 0, cap). The
+// squared hinge has no shift, a bend of 2 and no cap (Chapelle 2007). The hinge has a cap of 1, and
+// is reached by stages: in each the bend rises, and the last one's slopes become the shifts. That
+// is the method of multipliers (Rockafellar 1976), which needs no very sharp corner. The Hessian
+// sums only the rows in the band where the loss is curved.
 #include <cmath>
 
 #include "classify/linear_svm/problem.hpp"
@@ -30,11 +32,13 @@ class Newton {
         signed_weights_(simd::padded<double>(rows_)),
         slacks_(signed_weights_.size(), 1.0),
         moves_(signed_weights_.size()),
+        shifts_(is_hinge_ ? signed_weights_.size() : 0),
         in_band_(ceil_div(rows_, lanes)) {
     for (Index i = 0; i < rows_; ++i) {
       signed_weights_[i] =
           (2 * (problem.labels[i] == positive) - 1) * weight_of(problem.weights, i);
     }
+    if (is_hinge_) std::ranges::copy(plane.slopes, shifts_.begin());
     intercept_.head(cols_) = -as_eigen(problem.center);
     if (all_products) {
       products_ = *all_products;
@@ -44,19 +48,19 @@ class Newton {
     if (!x_.isZero(0)) project(x_), length_ = 1;
   }
 
-  /// Between classes that are far apart, a steep loss stops each step at the next row. The loss is
+  /// Between classes that are far apart, the squared hinge stops each step at the next row. It is
   /// then eased, and brought back by stages.
   void run(double tol) {
-    constexpr double narrowing = 5, short_step = 0.1, stage_tol = 0.02;
+    constexpr double narrowing = 3, easing = 5, short_step = 0.1, stage_tol = 0.02;
     Convergence& status = plane_.convergence = {false, 0};
-    for (bool has_narrowed = false, may_ease = true;
+    for (bool has_narrowed = false, may_ease = !is_hinge_;
          status.iterations < problem_.options.max_iter;) {
       const Sums sums = gather(std::exchange(has_narrowed, false));
       update_products(sums);
       const RowVector direction = newton_step(sums.gradient);
       const double fall = -slope_along(direction, sums.gradient) / 2;
       const double goal = tol * sums.objective;
-      plane_.objective = sums.objective + sums.rounded_off;
+      plane_.objective = sums.objective + sums.eased_off;
       report({"Newton", ++status.iterations, problem_.options.max_iter, plane_.objective});
       if (!std::isfinite(fall + plane_.objective)) fail_not_finite(problem_.data);
       const double rough = stage_tol * sums.objective;
@@ -64,32 +68,38 @@ class Newton {
       if (sums.is_predictor || fall > enough / 2) {
         project(direction);
         x_ += (length_ = search(direction)) * direction;
-        if (may_ease && length_ < short_step && sums.in_band <= cols_)
-          ease_ *= narrowing * narrowing;
+        if (may_ease && length_ < short_step && sums.in_band <= cols_) ease_ *= easing * easing;
         if (length_ > 0 || sums.is_predictor) continue;
       }
-      if ((status.converged = ease_ == 1 && sums.gap <= goal / 2)) return;
-      (ease_ > 1 ? ease_ : plane_.smoothing) /= narrowing;
+      for (Index i = 0; i < std::ssize(shifts_); i += lanes) {
+        const Pack raw = fma(Pack::load(&slacks_[i]), bend(), shifts_at(i));
+        min(max(raw, Pack(0.0)), Pack(cap_)).store(&shifts_[i]);
+      }
+      if ((status.converged = ease_ == 1 && sums.gap + sums.unsettled <= goal / 2)) break;
+      is_hinge_ ? plane_.smoothing /= narrowing : ease_ /= easing;
       has_narrowed = true;
       may_ease = false;
     }
+    if (is_hinge_) plane_.slopes.assign(shifts_.begin(), shifts_.begin() + rows_);
   }
 
  private:
   struct Sums {
     RowVector gradient;  ///< Without the intercept's penalty.
     double objective = 0;
-    double rounded_off = 0;  ///< What the true loss adds to that.
-    double gap = 0;          ///< To the hinge's dual objective, were the gradient zero.
+    double eased_off = 0;  ///< What the true loss adds to that.
+    double gap = 0;        ///< To the hinge's dual objective, were the gradient zero.
+    double unsettled = 0;  ///< What the slopes' changes in this stage may add to that.
     Index in_band = 0;
     std::vector<Index> entered = {}, left = {};
     bool is_predictor = false;
   };
 
-  double bend() const { return (is_hinge_ ? 1 / plane_.smoothing : 2) / ease_; }
+  double bend() const { return is_hinge_ ? 1 / plane_.smoothing : 2 / ease_; }
   double intercept_stiffness() const {
     return problem_.options.fit_intercept ? std::pow(problem_.options.intercept_scaling, -2) : 0;
   }
+  Pack shifts_at(Index row) const { return is_hinge_ ? Pack::load(&shifts_[row]) : 0.0; }
   Range part(Index task) const { return share(rows_, tasks_, task, lanes); }
 
   /// Sets each row's move: how far its slack falls along `direction`.
@@ -117,20 +127,21 @@ class Newton {
     parallel_for(tasks_, rows_ * (4.0 + cols_), [&](Index task) {
       Sums own = std::move(parts[task]);
       const Scratch<double> tile(block_rows * stride);
-      Pack losses = 0.0, rounded_off = 0.0, gaps = 0.0, pulls = 0.0;
+      Pack losses = 0.0, unsettled = 0.0, gaps = 0.0, pulls = 0.0;
       for_each_block(part(task), block_rows, [&](Range block) {
         alignas(64) double amounts[block_rows];
         Index listed[block_rows], count = 0;
         for (Index i = block.first; i < block.end(); i += lanes) {
           const Pack slack = fma(Pack::load(&moves_[i]), -length, Pack::load(&slacks_[i]));
           slack.store(&slacks_[i]);
-          const Pack weight = Pack::load(&signed_weights_[i]), raw = slack * bend;
+          const Pack weight = Pack::load(&signed_weights_[i]), size = abs(weight);
+          const Pack shift = shifts_at(i), raw = fma(slack, bend, shift);
           Pack slope = min(max(raw, Pack(0.0)), Pack(cap_));
-          const Pack rounded = slope * slope * (0.5 / bend), size = abs(weight);
-          losses = fma(size, slope * slack - rounded, losses);
+          const Pack loss = is_hinge_ ? max(slack, Pack(0.0)) : slope * slack * 0.5;
+          losses = fma(size, loss, losses);
           if (is_hinge_) {
-            gaps = fma(size, max(slack, Pack(0.0)) - slope * slack, gaps);
-            rounded_off = fma(size, rounded, rounded_off);
+            gaps = fma(size, loss - slope * slack, gaps);
+            unsettled = fma(size * (slope - shift), slope - shift, unsettled);
           }
           const Index live = std::min(lanes, block.end() - i);
           const auto flat = bits_at_most(slope, Pack(0.0)) | bits_at_most(Pack(cap_), slope);
@@ -161,7 +172,7 @@ class Newton {
       own.gradient[cols_] = pulls.sum();
       own.objective = losses.sum();
       own.gap = gaps.sum();
-      own.rounded_off = is_hinge_ ? rounded_off.sum() : own.objective * (ease_ - 1);
+      own.unsettled = unsettled.sum() * (0.5 / bend);
       parts[task] = std::move(own);
     });
 
@@ -174,7 +185,8 @@ class Newton {
       all.gradient -= problem_.price * own.gradient.head(cols_ + 1);
       all.objective += problem_.price * own.objective;
       all.gap += problem_.price * own.gap;
-      all.rounded_off += problem_.price * (own.rounded_off + own.gap);
+      all.unsettled += problem_.price * own.unsettled;
+      all.eased_off += problem_.price * own.objective * (ease_ - 1);
       all.in_band += own.in_band;
       all.entered.insert(all.entered.end(), own.entered.begin(), own.entered.end());
       all.left.insert(all.left.end(), own.left.begin(), own.left.end());
@@ -256,8 +268,8 @@ class Newton {
         Pack slopes = 0.0, bends = 0.0;
         const Range own = part(task);
         for (Index i = own.first; i < own.end(); i += lanes) {
-          const Pack move = Pack::load(&moves_[i]),
-                     raw = fma(move, -length, Pack::load(&slacks_[i])) * bend;
+          const Pack move = Pack::load(&moves_[i]);
+          const Pack raw = fma(fma(move, -length, Pack::load(&slacks_[i])), bend, shifts_at(i));
           const Pack pull = move * abs(Pack::load(&signed_weights_[i]));
           const Pack slope = min(max(raw, Pack(0.0)), Pack(cap_));
           slopes = fma(pull, slope, slopes);
@@ -285,7 +297,7 @@ class Newton {
   bool is_hinge_;
   double cap_;
   RowVector intercept_;  ///< Times a function, its value at the origin.
-  detail::AlignedVector<double> signed_weights_, slacks_, moves_;
+  detail::AlignedVector<double> signed_weights_, slacks_, moves_, shifts_;
   double ease_ = 1;                    ///< Divides the bend.
   double length_ = 0;                  ///< Of the step that the slacks have yet to take.
   std::vector<std::uint8_t> in_band_;  ///< A bit for each lane of each pack.

@@ -25,6 +25,7 @@ struct MarginProblem {
 struct Plane {
   RowVector coefficients;
   double smoothing = 2;  ///< The width of the hinge's rounded corner.
+  Vector slopes = {};    ///< Of each row's hinge, from 0 to 1: its multiplier over its price.
   double objective = 0;
   Convergence convergence = {false, 0};
 };

@@ -37,12 +37,7 @@ void start_from_primal(Dual& dual, const DataView& data, const Vector& center) {
   fit_plane({cells, {codes, 2}, weights, origin, options, 1}, 1, tol, plane, nullptr);
   if (!plane.convergence.converged) return;
 
-  // A multiplier is the price times the slope of the row's rounded hinge.
-  const RowVector values = product(rows, plane.coefficients.head(cols).transpose()).transpose();
-  for (Index i = 0; i < dual.size(); ++i) {
-    const double slack = 1 - (2 * codes[i] - 1) * (values[i] + plane.coefficients[cols]);
-    dual.multipliers[i] = dual.prices[i] * std::clamp(slack / plane.smoothing, 0.0, 1.0);
-  }
+  for (Index i = 0; i < dual.size(); ++i) dual.multipliers[i] = dual.prices[i] * plane.slopes[i];
   balance(dual);
   const RowMatrix sums = product(rows, product(as_eigen(dual.multipliers), rows).transpose());
   for (Index i = 0; i < dual.size(); ++i) dual.gradient[i] = 2 * codes[i] - 1 - sums(i, 0);
