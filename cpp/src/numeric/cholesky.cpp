@@ -5,10 +5,13 @@
 
 #include "base/parallel.hpp"
 #include "base/random.hpp"
+#include "base/scratch.hpp"
 
 namespace covary {
 namespace {
 
+using Pack = simd::Pack<double>;
+constexpr Index lanes = simd::lanes<double>;
 constexpr Index block = 48;
 /// The blocks of a band share one pass over the rows above, which may not fit the cache.
 constexpr Index band = 4 * block;
@@ -42,30 +45,56 @@ bool Cholesky::factorize(double least_pivot, double zero) {
     if (first == top) subtract({top, bottom - top}, beyond, {0, top});
     subtract({first, count}, {first, bottom - first}, {0, top});
     subtract({first, count}, {first, size - first}, {top, first - top});
-    auto square = u.block(first, first, count, count);
-    for (Index i = 0; i < count; ++i) {
-      if (std::abs(square(i, i)) <= zero) {
-        dependent_.push_back(first + i);
-        square.row(i).setZero();
-        square(i, i) = 1;
-      }
-      if (!(square(i, i) > least_pivot)) return false;
-      square.row(i).head(i).setZero();
-      square.row(i) *= 1 / std::sqrt(square(i, i));
-      for (Index j = i + 1; j < count; ++j) square.row(j) -= square(i, j) * square.row(i);
-    }
-    auto inverse = block_inverses_.block(first, 0, count, count);
-    for (Index i = count - 1; i >= 0; --i) {
-      inverse(i, i) = 1;
-      for (Index j = i + 1; j < count; ++j) inverse.row(i) -= square(i, j) * inverse.row(j);
-      inverse.row(i) *= 1 / square(i, i);
-    }
+    if (!factorize_square({first, count}, least_pivot, zero)) return false;
+    const auto inverse = block_inverses_.block(first, 0, count, count);
     auto beside = u.block(first, first + count, count, rest);
     beside = product(inverse.transpose(), beside);
     u.block(first, 0, count, first).setZero();
     for (const Index row : dependent_) {
       if (row >= first) beside.row(row - first).setZero();
     }
+  }
+  return true;
+}
+
+bool Cholesky::factorize_square(Range rows, double least_pivot, double zero) {
+  const Index count = rows.count, width = simd::padded<double>(count);
+  auto cells = as_eigen(upper_).block(rows.first, rows.first, count, count);
+  const Scratch<double> memory(2 * count * width);
+  std::fill_n(memory.data(), 2 * count * width, 0.0);
+  const Padded<double> u{memory.data(), width}, inverse = u.at(count, 0);
+  // Row i of `target` loses a mix of its rows `others`, from the pack of the diagonal on.
+  const auto subtract = [&](Padded<double> target, Index i, MatrixView<const double> mix,
+                            Index others) {
+    const Index col = i / lanes * lanes;
+    panel_product<double>(mix, target.at(others, col), width - col, target.at(i, col),
+                          Update::subtract);
+  };
+  const auto scale = [&](double* row, Index i, double factor) {
+    const Index first = i / lanes * lanes;
+    const Pack is_left = Pack::from([&](Index lane) { return first + lane; }) < 1.0 * i;
+    select(is_left, 0.0, Pack::load(row + first) * factor).store(row + first);
+    for (Index j = first + lanes; j < width; j += lanes)
+      (Pack::load(row + j) * factor).store(row + j);
+  };
+  for (Index i = 0; i < count; ++i) std::copy_n(&cells(i, i), count - i, u.row(i) + i);
+  for (Index i = 0; i < count; ++i) {
+    double* const row = u.row(i);
+    subtract(u, i, {u.data + i, 1, i, 0, width}, 0);
+    if (std::abs(row[i]) <= zero) {
+      dependent_.push_back(rows.first + i);
+      std::fill_n(row, width, 0.0);
+      row[i] = 1;
+    }
+    if (!(row[i] > least_pivot)) return false;
+    scale(row, i, 1 / std::sqrt(row[i]));
+  }
+  for (Index i = 0; i < count; ++i) inverse.row(i)[i] = 1;
+  for (Index i = count - 1; i >= 0; --i) {
+    subtract(inverse, i, {u.row(i) + i + 1, 1, count - i - 1}, i + 1);
+    scale(inverse.row(i), i, 1 / u.row(i)[i]);
+    std::copy_n(u.row(i), count, &cells(i, 0));
+    std::copy_n(inverse.row(i), count, &block_inverses_(rows.first + i, 0));
   }
   return true;
 }

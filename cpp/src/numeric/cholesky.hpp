@@ -29,6 +29,8 @@ class Cholesky {
 
  private:
   bool factorize(double least_pivot, double zero);
+  /// The square of those rows on the diagonal, and its inverse.
+  bool factorize_square(Range rows, double least_pivot, double zero);
   /// One block of `solve`.
   void eliminate(Eigen::Ref<RowMatrix> rows, Range cols) const;
   double estimate_smallest_eigenvalue() const;

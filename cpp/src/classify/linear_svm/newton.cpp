@@ -194,12 +194,30 @@ class Newton {
     return all;
   }
 
+  /// A few rows go straight in, as a matrix of their own would cost more than their products.
+  void change_products(const std::vector<Index>& rows, double sign) {
+    constexpr Index few = 32;
+    const Index count = std::ssize(rows);
+    if (count == 0) return;
+    if (count > few) return void(products_ += sign * problem_.products(rows));
+    RowMatrix cells(count, simd::padded<double>(cols_ + 1));
+    load_rows<double>(problem_.data, {rows.data(), count}, {0, cols_}, origin_,
+                      {cells.data(), cells.cols()});
+    auto extended = cells.leftCols(cols_ + 1);
+    extended.col(cols_).setOnes();
+    for (Index i = 0; i < count; ++i) {
+      extended.row(i) *= std::sqrt(weight_of(problem_.weights, rows[i]));
+    }
+    multiply(view(extended.transpose()), view(extended), view(products_),
+             sign > 0 ? Update::add : Update::subtract);
+  }
+
   /// Starts afresh when that is cheaper, or before subtracting costs digits.
   void update_products(const Sums& sums) {
     const Index changes = std::ssize(sums.entered) + std::ssize(sums.left);
     if (products_.size() > 0 && changes < sums.in_band && most_in_band_ < 16 * sums.in_band) {
-      if (!sums.entered.empty()) products_ += problem_.products(sums.entered);
-      if (!sums.left.empty()) products_ -= problem_.products(sums.left);
+      change_products(sums.entered, 1);
+      change_products(sums.left, -1);
       most_in_band_ = std::max(most_in_band_, sums.in_band);
       return;
     }
