@@ -226,3 +226,13 @@ def test_it_says_which_columns_are_categories(given, expected, tmp_path):
     by_place = Tree(categorical_features=[1]).fit(X.rename(columns=str), [0, 1, 0])
     assert by_place.is_categorical_.tolist() == [0, 1, 1]
     assert Tree().fit(X[[0]], [0, 1, 0]).is_categorical_ is None
+
+
+@pytest.mark.parametrize("scale", [1, -1, 1e-44, 3e38])
+@pytest.mark.parametrize("order", "CF")
+def test_float32_rows_take_the_side_that_their_values_do(rng, scale, order):
+    X = scale * (1 + rng.uniform(-4e-7, 4e-7, (200, 3)))  # Thresholds fall between adjacent floats.
+    model = covary.DecisionTreeClassifier().fit(np.vstack([X, 2 * X]), rng.integers(2, size=400))
+    rows = np.asarray(X, np.float32, order=order)
+    one_by_one = [model.apply(row[None].astype(float))[0] for row in rows]
+    assert_array_equal(model.apply(rows), one_by_one)

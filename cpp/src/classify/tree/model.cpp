@@ -1,4 +1,5 @@
 #include <cmath>
+#include <tuple>
 
 #include "base/checks.hpp"
 #include "base/scratch.hpp"
@@ -8,32 +9,56 @@
 #include "numeric/tiles.hpp"
 
 namespace covary {
+namespace {
+
+/// A leaf leads to itself.
+template <class T>
+struct Step {
+  T threshold;
+  std::uint32_t col;
+  std::uint32_t children[2];
+};
+template <class T>
+using Steps = std::vector<Step<T>>;
+
+/// A threshold is rounded down, so that it parts the values of type T as before.
+template <class T>
+Steps<T> steps_of(const Tree& tree) {
+  constexpr double most = std::numeric_limits<T>::max();
+  Steps<T> steps(tree.n_nodes());
+  for (std::uint32_t node = 0; node < steps.size(); ++node) {
+    steps[node] = {0, 0, {node, node}};
+    if (tree.columns[node] < 0) continue;
+    T threshold = static_cast<T>(std::clamp(tree.thresholds[node], -most, most));
+    if (threshold > tree.thresholds[node]) threshold = std::nextafter(threshold, -T{INFINITY});
+    steps[node] = {threshold,
+                   static_cast<std::uint32_t>(tree.columns[node]),
+                   {node + 1, static_cast<std::uint32_t>(tree.rights[node])}};
+  }
+  return steps;
+}
+
+}  // namespace
 
 struct Tree::Scorer {
-  /// A leaf leads to itself.
-  struct Step {
-    double threshold;
-    std::int32_t col;
-    std::int32_t right;
-  };
   static constexpr Index together = 8;  ///< Rows walk side by side, so that their waits overlap.
 
   const Tree& tree;
-  std::vector<Step> steps;
+  std::tuple<Steps<float>, Steps<double>> steps;
   std::vector<std::int32_t> choices, depths, parents;
   Origin origin;
 
   template <class T>
   std::int32_t walk(const T* cells) const {
     std::int32_t node = 0;
-    while (steps[node].right != node) {
-      const double cell = cells[steps[node].col];
+    while (tree.columns[node] >= 0) {
+      const double cell = cells[tree.columns[node]];
       const auto levels = tree.levels.begin();
       const Index first = tree.level_starts[node], end = tree.level_starts[node + 1];
       const bool goes_left = std::isnan(cell) ? tree.missing_go_left[node]
                              : first < end ? std::binary_search(levels + first, levels + end, cell)
-                                           : cell <= steps[node].threshold;
-      node = goes_left ? node + 1 : steps[node].right;
+                                           : cell <= tree.thresholds[node];
+      node = goes_left ? node + 1 : tree.rights[node];
     }
     return node;
   }
@@ -41,48 +66,53 @@ struct Tree::Scorer {
   /// For rows with no NaN, in a tree with no categories.
   template <class T>
   void walk_together(Padded<const T> rows, std::int32_t* leaves) const {
-    std::int32_t nodes[together] = {};
-    for (std::int32_t moved = 1; moved;) {
-      moved = 0;
+    const Step<T>* const all = std::get<Steps<T>>(steps).data();
+    std::uint32_t nodes[together] = {};
+    // Each step leads to a later node, so the sum rises until every row is at its leaf.
+    for (std::uint64_t sum = 0, earlier = 1; sum != earlier;) {
+      earlier = std::exchange(sum, 0);
       COVARY_UNROLL
       for (Index i = 0; i < together; ++i) {
-        const Step& step = steps[nodes[i]];
-        const std::int32_t left = -std::int32_t{rows.row(i)[step.col] <= step.threshold};
-        moved |= step.right - nodes[i];
-        nodes[i] = step.right + (left & (nodes[i] + 1 - step.right));
+        const Step<T>& step = all[nodes[i]];
+        sum += nodes[i] = step.children[rows.row(i)[step.col] > step.threshold];
       }
     }
     std::copy_n(nodes, together, leaves);
+  }
+
+  /// Of the rows' `stride` cells, those past the tree's columns must be finite.
+  template <class T>
+  void walk_all(const DataView& data, Padded<const T> rows, Index count,
+                std::int32_t* leaves) const {
+    const auto cells = Eigen::Array<T, Eigen::Dynamic, 1>::Map(rows.data, count * rows.stride);
+    const bool is_plain = (cells - cells).sum() == 0;
+    if (!is_plain && cells.isInf().any()) fail_infinite(data);
+    Index i = 0;
+    for (; is_plain && tree.levels.empty() && i + together <= count; i += together) {
+      walk_together<T>(rows.at(i, 0), leaves + i);
+    }
+    for (; i < count; ++i) leaves[i] = walk(rows.row(i));
   }
 
   /// Calls `finish(rows, leaves)` on blocks of rows, in parallel.
   template <class Finish>
   void for_each_block(const DataView& data, Finish finish) const {
     check_columns(data, tree.cols);
-    with_precision(data.precision(), [&]<class T>() {
-      using Pack = simd::Pack<T>;
+    data.visit([&]<class T>(MatrixView<const T> cells) {
       constexpr Index most_rows = 64;
       const Index stride = simd::padded<T>(tree.cols);
       const Index block = stride <= 64            ? most_rows
                           : is_column_major(data) ? most_rows / 2
                                                   : together;
       parallel_blocks(data.rows(), block, 30 + stride / 2.0, [&](Range rows) {
-        const Scratch<T> memory(rows.count * stride);
-        const Padded<T> tile{memory.data(), stride};
-        load_rows(data, rows, {0, tree.cols}, origin, tile);
-        const auto cells = Eigen::Array<T, Eigen::Dynamic, 1>::Map(tile.data, rows.count * stride);
-        Pack poison = T{0};
-        for (Index i = 0; i < cells.size(); i += simd::lanes<T>) {
-          poison = poison | (Pack::load(tile.data + i) - Pack::load(tile.data + i));
-        }
-        const bool is_plain = poison.sum() == 0;
-        if (!is_plain && cells.isInf().any()) fail_infinite(data);
         std::int32_t leaves[most_rows];
-        Index i = 0;
-        for (; is_plain && tree.levels.empty() && i + together <= rows.count; i += together) {
-          walk_together<T>(tile.at(i, 0), leaves + i);
+        if (cells.col_stride == 1 && cells.row_stride == cells.cols) {
+          walk_all<T>(data, {&cells(rows.first, 0), cells.cols}, rows.count, leaves);
+        } else {
+          const Scratch<T> tile(rows.count * stride);
+          load_rows<T>(data, rows, {0, tree.cols}, origin, {tile.data(), stride});
+          walk_all<T>(data, {tile.data(), stride}, rows.count, leaves);
         }
-        for (; i < rows.count; ++i) leaves[i] = walk(tile.row(i));
         finish(rows, leaves);
       });
     });
@@ -92,15 +122,16 @@ struct Tree::Scorer {
 const Tree::Scorer& Tree::scorer() const {
   return scorer_.get([&] {
     if (columns.empty()) fail({"the tree is not fitted"});
-    std::vector<Scorer::Step> steps(n_nodes());
     std::vector<std::int32_t> parents(n_nodes());
     for (std::int32_t node = 0; node < n_nodes(); ++node) {
       if (columns[node] >= 0) parents[node + 1] = parents[rights[node]] = node;
-      steps[node] = columns[node] < 0 ? Scorer::Step{-infinity, 0, node}
-                                      : Scorer::Step{thresholds[node], columns[node], rights[node]};
     }
-    return Scorer{*this,    std::move(steps),   choices(),
-                  depths(), std::move(parents), Origin(Vector(cols))};
+    return Scorer{*this,
+                  {steps_of<float>(*this), steps_of<double>(*this)},
+                  choices(),
+                  depths(),
+                  std::move(parents),
+                  Origin(Vector(cols))};
   });
 }
 

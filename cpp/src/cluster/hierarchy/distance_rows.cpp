@@ -31,30 +31,6 @@ MergeWeights<double> weights_for(Linkage method, MergeParts parts) {
   return {own, theirs, method > Linkage::ward ? own * theirs * parts.key : 0};
 }
 
-/// Fills from another table, with each cell times a factor and then squared.
-class SquaredTable : public Table {
- public:
-  SquaredTable(const Table& table, double factor)
-      : Table(table.rows(), table.cols()), table_(table), factor_(factor) {}
-
-  void fill(Range rows, Range cols, Padded<double> out) const override {
-    table_.fill(rows, cols, out);
-    for (Index i = 0; i < rows.count; ++i) {
-      Eigen::Map<Eigen::ArrayXd> cells(out.row(i), cols.count);
-      cells = (cells * factor_).square();
-    }
-  }
-  double at(Index row, Index col) const override {
-    return std::pow(table_.at(row, col) * factor_, 2);
-  }
-  double cycles() const override { return table_.cycles(); }
-  bool has_quick_rows() const override { return table_.has_quick_rows(); }
-
- private:
-  const Table& table_;
-  double factor_;
-};
-
 }  // namespace
 
 DistanceRows::DistanceRows(const Table& table, Linkage method, bool at_once)

@@ -120,7 +120,7 @@ NeighborSearch::NeighborSearch(const Objects& objects, Index count)
           collector, {});
     }
     // A leaf that a search picks out costs about as much as this many in a block.
-    const Index worth = measure_.sum == Sum::squares ? 12 : 5;
+    const Index worth = measure_.sum == Sum::squares ? std::clamp<Index>(rows.cols(), 5, 12) : 5;
     if (rows.cols() <= 3 || visited * worth * panel < trials * rows.rows()) return;
     tree_.reset();
   }

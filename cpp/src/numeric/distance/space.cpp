@@ -121,7 +121,7 @@ void normalize(Eigen::Ref<RowVector> row, bool centres, Index index, std::string
   }
   row *= unit_factor(largest);
   if (centres) row.array() -= (row.array() + 0.0).mean();
-  row /= row.norm();
+  row *= 1 / row.norm();
 }
 
 }  // namespace

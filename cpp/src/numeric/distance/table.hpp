@@ -89,6 +89,30 @@ class GivenTable : public Table {
   PlaceList col_list_;
 };
 
+/// The squares of a borrowed table's cells times `factor`.
+class SquaredTable : public Table {
+ public:
+  SquaredTable(const Table& table, double factor)
+      : Table(table.rows(), table.cols()), table_(table), factor_(factor) {}
+
+  void fill(Range rows, Range cols, Padded<double> out) const override {
+    table_.fill(rows, cols, out);
+    for (Index i = 0; i < rows.count; ++i) {
+      Eigen::Map<Eigen::ArrayXd> cells(out.row(i), cols.count);
+      cells = (cells * factor_).square();
+    }
+  }
+  double at(Index row, Index col) const override {
+    return std::pow(table_.at(row, col) * factor_, 2);
+  }
+  double cycles() const override { return table_.cycles(); }
+  bool has_quick_rows() const override { return table_.has_quick_rows(); }
+
+ private:
+  const Table& table_;
+  double factor_;
+};
+
 /// The upper triangle, with -1 for NaN if it `has_gaps`.
 Matrix condensed(const Table& table, bool has_gaps = false);
 /// Fills a matrix of the table's shape; or for a `symmetric` table, perhaps its upper triangle.

@@ -15,10 +15,12 @@ constexpr Index side = PairTiles<double>::side;
 }  // namespace
 
 template <class T>
-void InnerProducts<T>::square(Range rows, Range cols, const T* tile, T* out) const {
+const T* InnerProducts<T>::squares_of(Range rows, Range cols, const T* tile, T* room) const {
+  if (has_squares_) return tile;
   const auto added = static_cast<T>(constant_);
-  for (Index i = 0; i < rows.count * side; ++i) out[i] = (tile[i] + added) * (tile[i] + added);
-  for (Index i = 0; i < rows.count && rows.first == cols.first; ++i) out[i * side + i] = 0;
+  for (Index i = 0; i < rows.count * side; ++i) room[i] = (tile[i] + added) * (tile[i] + added);
+  for (Index i = 0; i < rows.count && rows.first == cols.first; ++i) room[i * side + i] = 0;
+  return room;
 }
 
 template <class T>
@@ -33,9 +35,9 @@ RowMatrix InnerProducts<T>::times(const RowMatrix& vectors) const {
     parts[chunk].setZero(count - skipped, width);
     const Padded<const T> in{columns.data(), width};
     const Padded<T> out{parts[chunk].data(), width};
-    alignas(64) T squares[side * side];
+    alignas(64) T room[side * side];
     tiles_.for_each_tile(strips, [&](Range rows, Range cols, const T* tile) {
-      square(rows, cols, tile, squares);
+      const T* const squares = squares_of(rows, cols, tile, room);
       // Between short products, the next tile is fetched a piece at a time.
       constexpr Index piece = 16, line = 64 / sizeof(T);
       const MatrixView<const T> block{squares, rows.count, cols.count, side};
@@ -63,10 +65,10 @@ RowMatrix InnerProducts<T>::dense() const {
   require_memory(48.0 * tiles_.count() * tiles_.count(), "every eigenvalue",
                  "use landmarks, or fewer components");
   RowMatrix result(tiles_.count(), tiles_.count());
-  alignas(64) T squares[side * side];
+  alignas(64) T room[side * side];
   tiles_.for_each_tile(tiles_.all_strips(), [&](Range rows, Range cols, const T* tile) {
-    square(rows, cols, tile, squares);
-    const auto block = -0.5 * Eigen::Map<RowCells<T>>(squares, side, side)
+    const T* const squares = squares_of(rows, cols, tile, room);
+    const auto block = -0.5 * Eigen::Map<const RowCells<T>>(squares, side, side)
                                   .topLeftCorner(rows.count, cols.count)
                                   .template cast<double>();
     result.block(rows.first, cols.first, rows.count, cols.count) = block;
@@ -103,12 +105,12 @@ typename InnerProducts<T>::Sums InnerProducts<T>::sums() const {
   const Index count = tiles_.count();
   RowMatrix parts = RowMatrix::Zero(tiles_.chunks(1), tiles_.padded() + side);
   tiles_.for_each_chunk(1, [&](Index chunk, Range strips) {
-    alignas(64) T squares[side * side];
+    alignas(64) T room[side * side];
     tiles_.for_each_tile(strips, [&](Range rows, Range cols, const T* tile) {
-      square(rows, cols, tile, squares);
+      const T* const squares = squares_of(rows, cols, tile, room);
       const double share = rows.first == cols.first ? 0.5 : 1;
       for (Index i = 0; i < rows.count; ++i) {
-        const auto row = Eigen::Map<Eigen::RowVectorX<T>>(squares + i * side, cols.count)
+        const auto row = Eigen::Map<const Eigen::RowVectorX<T>>(squares + i * side, cols.count)
                              .template cast<double>() *
                          share;
         parts(chunk, rows.first + i) += row.sum();

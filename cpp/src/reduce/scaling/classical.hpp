@@ -19,6 +19,12 @@ class InnerProducts {
  public:
   explicit InnerProducts(const PairTiles<T>& tiles, double constant = 0)
       : tiles_(tiles), constant_(constant) {}
+  /// Of tiles that hold D itself, which spares each pass the squaring.
+  static InnerProducts of_squares(const PairTiles<T>& tiles) {
+    InnerProducts products(tiles);
+    products.has_squares_ = true;
+    return products;
+  }
 
   /// vectors B, in one pass over the tiles.
   RowMatrix times(const RowMatrix& vectors) const;
@@ -35,10 +41,12 @@ class InnerProducts {
   Sums sums() const;
 
  private:
-  void square(Range rows, Range cols, const T* tile, T* out) const;
+  /// A tile of D, for which there is `room`.
+  const T* squares_of(Range rows, Range cols, const T* tile, T* room) const;
 
   const PairTiles<T>& tiles_;
   double constant_;
+  bool has_squares_ = false;
 };
 
 inline constexpr double exact_tol = 1e-9;

@@ -73,9 +73,12 @@ ClassicalMds fit_classical_mds(const DataView& data, const ClassicalMdsOptions& 
   std::optional<TrainingSet> few;
   TrainingSet& set = model.landmarks.empty() ? all : few.emplace(all, model.landmarks);
   const double factor = set.table().unit_factor();
-  const PairTiles<double> tiles(set.table(), factor, way_out);
+  const auto tiles = options.add_constant
+                         ? PairTiles<double>(set.table(), factor, way_out)
+                         : PairTiles<double>(SquaredTable(set.table(), factor), 1, way_out);
   const double constant = options.add_constant ? least_constant(tiles) : 0;
-  const InnerProducts products(tiles, constant);
+  const auto products = options.add_constant ? InnerProducts(tiles, constant)
+                                             : InnerProducts<double>::of_squares(tiles);
   const Axes axes = products.axes(options.n_components, exact_tol);
   model.triangulation = triangulation_of(axes, products.sums().row_means, 1 / factor);
   model.constant = constant / factor;
