@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.distance import cdist, squareform
 
-from covary import ConvergenceWarning, KMedoids, adjusted_rand_score, silhouette_score
+from covary import ConvergenceWarning, KMedoids, adjusted_rand_score, datasets, silhouette_score
 from helpers import blobs
 
 
@@ -81,3 +81,11 @@ def test_duplicates_leave_no_cluster_empty():
 def test_medoids_that_differ_only_in_their_gaps_draw_no_warning():
     X = [[0, np.nan, 0], [np.nan, 5, 0], [1, 0, 1]]
     assert sorted(KMedoids(3, metric="gower").fit_predict(X)) == [0, 1, 2]
+
+
+def test_every_seed_finds_the_best_medoids_of_landsat():
+    X, _ = datasets.load_landsat(subset="train", return_X_y=True)
+    table = cdist(X, X)
+    for seed in range(6):
+        model = KMedoids(6, metric="precomputed", random_state=seed).fit(table)
+        assert model.inertia_ / len(X) == pytest.approx(47.52292)  # From the kmedoids package.
