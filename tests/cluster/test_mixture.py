@@ -263,3 +263,20 @@ def test_search_keeps_the_reason_for_each_failure():
     assert "collapsed" in model.failures_[4, "VVV"]
     assert "fewer rows" in model.failures_[20, "EII"]
     assert np.isnan(model.bic_table_).tolist() == [[False, False], [False, True], [True, True]]
+
+
+@pytest.mark.parametrize("kind", ["full", "tied", "diag", "spherical"])
+@pytest.mark.parametrize("has_start", [False, True])
+def test_a_fit_that_comes_to_rest_equals_one_that_takes_every_step(rng, kind, has_start):
+    labels = np.arange(300) % 3
+    X = rng.normal(size=(300, 20)) + 30 * np.eye(20)[labels]
+    options = {"covariance_type": kind, "random_state": 0, "reg_covar": 1e-6}
+    if has_start:  # The first E step then gives back the start's moments, but from other means.
+        options["means_init"] = 29 * np.eye(20)[:3]
+    rested = GaussianMixture(3, **options).fit(X)
+    with pytest.warns(ConvergenceWarning):
+        whole = GaussianMixture(3, tol=0, max_iter=5, **options).fit(X)
+    assert rested.n_iter_ == 2 + has_start
+    assert_allclose(rested.means_, whole.means_, atol=1e-12)
+    assert_allclose(rested.covariances_, whole.covariances_, atol=1e-12)
+    assert rested.lower_bound_ == pytest.approx(whole.lower_bound_, rel=1e-13)

@@ -188,10 +188,11 @@ Convergence MedoidSearch::swap_eagerly(Index max_passes) {
   const Index width = table_.cols() > 8 * most_width ? most_width : most_width / 2;
   const Index blocks = ceil_div(table_.cols(), width);
   // The best of many swaps leads steeply into the nearest optimum. A start among a few candidates
-  // at a time ends in a lower one, on average.
+  // at a time ends in a lower one, on average. One block is left to its best swaps, which do not
+  // depend on the order of the rows.
   constexpr Index most_windows = 8;
   const Index windows = ceil_div(table_.cols(), Table::step), few = std::min(windows, most_windows);
-  for (Index i = 0; i < few && windows > 1 && max_passes > 0; ++i) {
+  for (Index i = 0; i < few && blocks > 1 && max_passes > 0; ++i) {
     score(share(table_.cols(), windows, i * windows / few, Table::step));
     while (swap_once()) check_cancelled();
   }

@@ -5,6 +5,32 @@
 #include "base/fail.hpp"
 
 namespace covary {
+namespace {
+
+/// Whether they differ only by rounding.
+bool are_alike(const Gaussians& first, const Gaussians& second) {
+  constexpr double rounding = 256 * epsilon;
+  const auto are_near = [=](const auto& a, const auto& b, const auto& sizes) {
+    return ((a - b).array().abs() <= rounding * sizes.array()).all();
+  };
+  if (first.side() != second.side() || !are_near(first.weights, second.weights, first.weights)) {
+    return false;
+  }
+  for (Index k = 0; k < first.count(); ++k) {
+    const RowVector deviations = first.variances(k).cwiseSqrt();
+    if (!are_near(first.means.row(k), second.means.row(k), deviations)) return false;
+    if (!are_near(first.variances(k), second.variances(k), first.variances(k))) return false;
+    for (Index i = 0; i < first.side() && !first.is_diagonal(); ++i) {
+      if (!are_near(first.covariance(k).row(i), second.covariance(k).row(i),
+                    deviations[i] * deviations)) {
+        return false;
+      }
+    }
+  }
+  return true;
+}
+
+}  // namespace
 
 Climb::Climb(const MixtureProblem& problem, const Family& family, Gaussians start, bool gives_up)
     : problem_(&problem),
@@ -16,11 +42,11 @@ Climb::Climb(const MixtureProblem& problem, const Family& family, Gaussians star
 }
 
 Climb& Climb::maximize() {
-  if (has_failed_) return *this;
+  if (has_failed_ || is_at_rest_) return *this;
   auto next = maximizer_.step(expectation_.moments, gives_up_);
   has_failed_ = !next;
   if (next) mixture_ = std::move(*next);
-  is_evaluated_ = false;
+  is_evaluated_ = is_replaced_ = false;
   return *this;
 }
 
@@ -28,14 +54,22 @@ void Climb::replace(Gaussians components) {
   auto roots = inverse_roots(components);
   if (!roots) fail({"precisions_init is too close to singular"});
   mixture_ = {std::move(components), std::move(*roots)};
+  is_replaced_ = true;
+}
+
+void Climb::expect(bool may_rest) {
+  Expectation next = problem_->expect(components(), mixture_.roots, family_.hard, family_.gather());
+  is_at_rest_ = may_rest && !is_replaced_ && !family_.model.is_iterative() &&
+                are_alike(next.moments, expectation_.moments);
+  expectation_ = std::move(next);
+  is_evaluated_ = true;
 }
 
 Climb& Climb::run(double tol, Index max_iter) {
   const std::string_view stage = family_.hard ? "CEM" : "EM";
   for (converged_ = false; !has_failed_ && !converged_ && std::ssize(history_) < max_iter;) {
     if (is_evaluated_ && maximize().has_failed()) break;
-    expectation_ = problem_->expect(components(), mixture_.roots, family_.hard, family_.gather());
-    is_evaluated_ = true;
+    if (!is_at_rest_) expect(tol > 0);
     double value =
         family_.hard ? expectation_.classification_likelihood : expectation_.mixture_likelihood;
     value /= problem_->n_samples;

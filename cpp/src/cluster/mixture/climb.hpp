@@ -34,6 +34,8 @@ class Climb {
   GaussianMixture model() const;
 
  private:
+  void expect(bool may_rest);
+
   const MixtureProblem* problem_;
   Family family_;
   bool gives_up_;
@@ -42,6 +44,10 @@ class Climb {
   Maximizer::Mixture mixture_;
   Expectation expectation_;
   bool is_evaluated_ = false;
+  bool is_replaced_ = false;
+  /// The E step gave back the moments that made the mixture, as it does between groups that are far
+  /// apart. More steps would only repeat those two.
+  bool is_at_rest_ = false;
   Vector history_;
   bool converged_ = false;
 };

@@ -20,6 +20,7 @@ class CovarianceModel {
   std::string_view name() const { return name_; }
   bool is_diagonal() const { return name_[2] == 'I'; }
   bool has_free_shapes() const { return name_[1] == 'V'; }
+  bool is_iterative() const { return name_.starts_with("VE") || name_.ends_with("VE"); }
   /// With the means, and the proportions unless they are held equal.
   Index parameters(Index count, Index cols, bool equal_proportions) const;
 
