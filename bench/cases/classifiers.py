@@ -104,6 +104,7 @@ CASES = [
         for recipe in ("cancer", "mnist unit", "overlap 300000x50", "overlap 2000x3000")
         for options in ({}, {"loss": "hinge"})
     ),
+    case("LinearSVC", "noise 3500x400", loss="hinge"),
     case("LinearSVC", "landsat"),
     case("LinearSVC", "overlap 2000000x4"),
     *(case("MLP", recipe) for recipe in ("overlap 250x4", "digits", "landsat unit")),

@@ -132,6 +132,7 @@ CASES = [
     likelihood_case("survey 5000x300", 10, 5),
     likelihood_case("factors 2000x600", 8, 5),
     likelihood_case("noise 3000x400", 5, 5),
+    likelihood_case("overlap 215x345 f32", 21, 5),
     likelihood_case("mnist varying", 20, 5),
     likelihood_case("survey 6000x3000", 10, 5),
     likelihood_case("survey 200x5000", 5, 5),

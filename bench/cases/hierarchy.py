@@ -57,7 +57,11 @@ CASES = [
     case("complete", "digits"),
     *(case("centroid", recipe) for recipe in ("overlap 200x4", "landsat")),
     case("average", "ratings 200x30 frame"),
-    *(case(method, "overlap 6000x10", is_given=True) for method in ("single", "average", "ward")),
+    *(
+        case(method, recipe, is_given=True)
+        for method in ("single", "average", "ward", "centroid")
+        for recipe in ("overlap 200x10", "overlap 6000x10")
+    ),
     case("single", "overlap 2000x2"),
     case("single", "ratings 3000x3"),
     case("single", "overlap 500000x2"),

@@ -143,7 +143,7 @@ LLE = "LocallyLinearEmbedding"
 CASES = [
     *(
         case("ClassicalMDS", r, CLASSICAL, strain, 3)
-        for r in ("survey 200x10", "digits", "landsat", "noise 3000x20")
+        for r in ("survey 200x10", "digits", "landsat", "noise 3000x20", "noise 1500x100")
     ),
     *(
         case("MDS", r, METRIC, stress, 20)

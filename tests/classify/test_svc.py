@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy.optimize import minimize
+from scipy.optimize import lsq_linear, minimize
 from sklearn import svm
 from sklearn.metrics.pairwise import pairwise_kernels
 
@@ -149,6 +149,19 @@ def test_the_hinge_with_a_free_intercept_is_the_linear_kernels():
     X, y = blobs(300, 4, 2, spread=0.7)
     model = LinearSVC(loss="hinge", intercept_scaling=np.inf, tol=1e-8).fit(X + 1e6, y)
     assert_allclose(model.coef_, SVC(kernel="linear", tol=1e-9).fit(X, y).coef_, atol=1e-5)
+
+
+def test_the_hinge_takes_few_steps_when_the_margin_holds_a_row_for_each_column(rng):
+    X, y = rng.normal(size=(3000, 90)), rng.integers(2, size=3000)
+    model = LinearSVC(loss="hinge", max_iter=100).fit(X, y)  # Not converging would warn.
+    rows = np.c_[X, np.ones(3000)] * (2 * y - 1)[:, None]
+    normal = np.append(model.coef_, model.intercept_)
+    slacks = 1 - rows @ normal
+    is_near = abs(slacks) < 1e-3
+    multipliers = 1.0 * ((slacks > 0) & ~is_near)
+    multipliers[is_near] = lsq_linear(rows[is_near].T, normal - multipliers @ rows, (0, 1)).x
+    dual = multipliers.sum() - np.sum((multipliers @ rows) ** 2) / 2
+    assert normal @ normal / 2 + slacks.clip(0).sum() == pytest.approx(dual, rel=1e-6)
 
 
 @pytest.mark.parametrize("dtype", [np.float32, float])

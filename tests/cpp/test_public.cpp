@@ -126,6 +126,19 @@ TEST_CASE("a curve and a surface pass through rows that lie on them") {
   CHECK_THROWS_AS(PrincipalSurface().transform(rows, places), Error);
 }
 
+TEST_CASE("rows and their distances give the same neighbours and trees, on several threads") {
+  constexpr Index count = 1200;
+  const Eigen::MatrixXd points = Eigen::MatrixXd::Random(count, 70);
+  Matrix pairs(1, count * (count - 1) / 2);
+  pairwise_distances(view(points), pairs);
+  CHECK(nearest_neighbors(view(points), 4).indices ==
+        nearest_neighbors(pairs, 4, {"precomputed"}).indices);
+  for (const Linkage method : {Linkage::single, Linkage::ward, Linkage::centroid}) {
+    const Matrix tree = linkage(pairs, method, {"precomputed"});
+    CHECK(as_eigen(tree).isApprox(as_eigen(linkage(view(points), method)), 1e-10));
+  }
+}
+
 TEST_CASE("every map recovers points in a plane, and places them again") {
   const Eigen::MatrixXd points = Eigen::MatrixXd::Random(150, 2);
   Matrix pairs(1, 150 * 149 / 2), square(150, 150), places(150, 2);
