@@ -74,8 +74,9 @@ bool Cholesky::factorize_square(Range rows, double least_pivot, double zero) {
     const Index first = i / lanes * lanes;
     const Pack is_left = Pack::from([&](Index lane) { return first + lane; }) < 1.0 * i;
     select(is_left, 0.0, Pack::load(row + first) * factor).store(row + first);
-    for (Index j = first + lanes; j < width; j += lanes)
+    for (Index j = first + lanes; j < width; j += lanes) {
       (Pack::load(row + j) * factor).store(row + j);
+    }
   };
   for (Index i = 0; i < count; ++i) std::copy_n(&cells(i, i), count - i, u.row(i) + i);
   for (Index i = 0; i < count; ++i) {

@@ -109,8 +109,9 @@ void scaled_squares(MatrixView<const float> rows, const float* middle, float fac
     alignas(64) float squares[lanes<float>] = {};
     for (Index i = 0; i < lanes<float>; ++i) {
       starts[i] = &rows(std::min(first + i, rows.rows - 1), 0);
-      for (Index j = whole; j < rows.cols; ++j)
+      for (Index j = whole; j < rows.cols; ++j) {
         squares[i] += (starts[i][j] - middle[j]) * (starts[i][j] - middle[j]);
+      }
     }
     for_each_block({0, whole}, run_length * lanes<float>, [&](Range run) {
       Pack sums[lanes<float>];
