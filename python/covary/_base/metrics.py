@@ -32,7 +32,7 @@ def read_objects(
     X: Any, metric: str, parameters: dict[str, Any] | None, name: str = "X"
 ) -> tuple[Cells, _Metric, Levels]:
     """The reference objects, the core's metric, and the categories that Gower's metric found."""
-    if not parameters and type(X) is np.ndarray:  # The common case, in a quarter of the time.
+    if not parameters and type(X) is np.ndarray:  # Spares small calls some microseconds.
         rows = X[None] if X.ndim == 1 and metric == "precomputed" else X
         if core.is_readable(rows) and rows.size:
             return Cells(rows, None), (_ALIASES.get(metric, metric), 2, None, []), None

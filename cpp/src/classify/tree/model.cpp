@@ -21,7 +21,7 @@ struct Step {
 template <class T>
 using Steps = std::vector<Step<T>>;
 
-/// A threshold is rounded down, so that it parts the values of type T as before.
+/// A threshold is rounded down, which leaves each value of type T on its side.
 template <class T>
 Steps<T> steps_of(const Tree& tree) {
   constexpr double most = std::numeric_limits<T>::max();

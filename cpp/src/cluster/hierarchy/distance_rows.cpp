@@ -140,9 +140,8 @@ Nearest DistanceRows::nearest_to(Index cluster, double limit) {
   if (!(key < infinity)) fail({"the distances between clusters overflow; rescale the data"});
   if (!(key < limit)) return {limit};
   const auto first = static_cast<Index>(first_place(key, least, runs));
-  std::uint32_t ties = 0;
-  COVARY_UNROLL
-  for (Index i = 0; i < run; i += lanes) ties |= bits_at_most(keys_at(first + i), Pack(key)) << i;
+  const std::uint32_t ties = lanes_at_most(
+      row + first, [&](Index lane) { return key - Pack::load(barriers + first + lane); });
   return {key, static_cast<std::int32_t>(first + std::countr_zero(ties))};
 }
 

@@ -149,24 +149,25 @@ void write_table(const Table& table, bool symmetric, const OutputView& out) {
   // Computing a pair twice costs less than writing it down a column, unless it takes long.
   const bool mirrors = symmetric && !is_triangle && !table.has_quick_rows();
   const double cycles = table.cycles() * count * table.cols() / (mirrors || is_triangle ? 2 : 1);
-  parallel_blocks(strips * across, 1, cycles / (strips * across), [&](Range task) {
-    const Index top = task.first / across * height,
-                right = std::min(table.cols(), (task.first % across + 1) * width);
-    Index left = std::max(task.first % across * width, mirrors || is_triangle ? top : 0);
-    const Range rows{top, std::min(height, count - top)};
-    out.visit([&]<class T>(MatrixView<T> cells) {
-      if constexpr (std::is_same_v<T, double>) {
-        const Index whole = (right - left) / Table::step * Table::step;
-        if (!is_triangle && cells.col_stride == 1 && whole > 0) {
-          write_in_place(table, {rows, {left, whole}, false, mirrors}, cells);
-          left += whole;
-        }
-      }
-      if (left < right) {
-        write_by_copies(table, {rows, {left, right - left}, is_triangle, mirrors}, cells);
-      }
-    });
-  });
+  parallel_blocks(
+      strips * across, 1, cycles / std::max<Index>(1, strips * across), [&](Range task) {
+        const Index top = task.first / across * height,
+                    right = std::min(table.cols(), (task.first % across + 1) * width);
+        Index left = std::max(task.first % across * width, mirrors || is_triangle ? top : 0);
+        const Range rows{top, std::min(height, count - top)};
+        out.visit([&]<class T>(MatrixView<T> cells) {
+          if constexpr (std::is_same_v<T, double>) {
+            const Index whole = (right - left) / Table::step * Table::step;
+            if (!is_triangle && cells.col_stride == 1 && whole > 0) {
+              write_in_place(table, {rows, {left, whole}, false, mirrors}, cells);
+              left += whole;
+            }
+          }
+          if (left < right) {
+            write_by_copies(table, {rows, {left, right - left}, is_triangle, mirrors}, cells);
+          }
+        });
+      });
 }
 
 void for_each_strip(const Table& table, double cycles_per_pair,

@@ -31,8 +31,8 @@ void join_to_nearest(const Table& table, DisjointSets& partition, std::vector<Li
     alignas(64) double cells[run + lanes];
     for (Index row = edge(task), end = edge(task + 1); row < end; ++row) {
       const Pack piece = pieces[row], source = 1.0 * row;
-      const Index start =
-          (row + 1) / lanes * lanes;  // So each row loads the packs that the last stored.
+      // So each row loads the packs that the last stored.
+      const Index start = (row + 1) / lanes * lanes;
       for_each_block({start, count - start}, run, [&](const Range cols) {
         const Index skipped = std::max<Index>(0, row + 1 - cols.first);
         Pack least = infinity, places = 0.0;
